@@ -1,0 +1,24 @@
+# Build options and the compiler flags that every target gets.
+option(MARGAY_TESTS "Build the tests" ON)
+option(MARGAY_SANITIZE "Build with ASan and UBSan, and verify the IR after every pass" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/margay)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+add_compile_definitions(_GNU_SOURCE)
+# Assertions stay on in every build. Instructions are bit-exact, so the compiler must not fuse.
+add_compile_options(-g -Wall -Wextra -Werror -ffp-contract=off)
+if(MARGAY_SANITIZE)
+  add_compile_definitions(MARGAY_VERIFY_PASSES)
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+else()
+  add_compile_options(-O2)
+endif()

@@ -1,0 +1,91 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool fail_errno(diag *error, const char *path) {
+  return diag_fail(error, "%s: %s", path, strerror(errno));
+}
+
+// Reads to the end, not to the stated size, which pipes and /proc do not have.
+static char *read_all(int fd, size_t expected, size_t limit, size_t *size) {
+  size_t capacity = expected + 4096;
+  char *data = malloc(capacity);
+  for (*size = 0; data;) {
+    ssize_t got = read(fd, data + *size, capacity - *size - 1);
+    if (got < 0 && errno == EINTR) continue;
+    if (got < 0) break;
+    if (got == 0) {
+      data[*size] = 0;
+      return data;
+    }
+    *size += (size_t)got;
+    if (*size > limit) break;
+    if (*size + 1 < capacity) continue;
+    char *larger = realloc(data, capacity *= 2);
+    if (!larger) break;
+    data = larger;
+  }
+  free(data);
+  return NULL;
+}
+
+char *file_read(const char *path, size_t limit, size_t *size, diag *error) {
+  int fd = open(path, O_RDONLY | O_CLOEXEC);
+  if (fd < 0) {
+    fail_errno(error, path);
+    return NULL;
+  }
+  struct stat status;
+  *size = fstat(fd, &status) == 0 ? (size_t)status.st_size : 0;
+  char *data = *size <= limit ? read_all(fd, *size, limit, size) : NULL;
+  if (!data && *size > limit)
+    diag_fail(error, "%s: larger than the limit of %zu bytes", path, limit);
+  else if (!data)
+    fail_errno(error, path);
+  close(fd);
+  return data;
+}
+
+static bool write_all(int fd, const char *data, size_t size) {
+  while (size) {
+    ssize_t written = write(fd, data, size);
+    if (written < 0 && errno == EINTR) continue;
+    if (written < 0) return false;
+    data += written;
+    size -= (size_t)written;
+  }
+  return true;
+}
+
+bool file_write(const char *path, const void *data, size_t size, diag *error) {
+  char draft[PATH_MAX];
+  if (snprintf(draft, sizeof draft, "%s.%d.part", path, gettid()) >= (int)sizeof draft)
+    return diag_fail(error, "%s: the name is too long", path);
+  int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+  if (fd < 0) return fail_errno(error, path);
+  bool written = write_all(fd, data, size);
+  if (close(fd) == 0 && written && rename(draft, path) == 0) return true;
+  fail_errno(error, path);
+  unlink(draft);
+  return false;
+}
+
+bool file_make_folder(const char *path, diag *error) {
+  char partial[PATH_MAX];
+  size_t length = strlen(path);
+  if (length >= sizeof partial) return diag_fail(error, "%s: the name is too long", path);
+  for (size_t end = 1; end <= length; end++) {
+    if (end < length && path[end] != '/') continue;
+    memcpy(partial, path, end);
+    partial[end] = 0;
+    if (mkdir(partial, 0700) != 0 && errno != EEXIST) return fail_errno(error, partial);
+  }
+  return true;
+}

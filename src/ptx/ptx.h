@@ -1,0 +1,35 @@
+// PTX text to IR and back.
+#pragma once
+
+#include <stdio.h>
+
+#include "ir/ir.h"
+
+typedef struct ptx_text {
+  const char *name; // for messages
+  const char *text; // need not end with NUL
+  size_t length;
+} ptx_text;
+
+// Linked units of PTX. Immutable, so any thread may use it.
+typedef struct ptx_module ptx_module;
+
+// Copies the texts, reads their declarations and links them. Bodies are only skipped over.
+ptx_module *ptx_module_open(const ptx_text *units, size_t count, diag *error);
+void ptx_module_close(ptx_module *module);
+
+const ir_module *ptx_module_symbols(const ptx_module *module);
+// The index of a symbol, or -1. Where several units have a private symbol of that name, the first.
+int ptx_module_find(const ptx_module *module, const char *name);
+
+// Parses a kernel and every function that it can call, directly or through a pointer. Each call
+// makes a new program, which the caller frees with ir_program_free before the module is closed.
+ir_program *ptx_load_kernel(const ptx_module *module, uint32_t symbol, diag *error);
+
+// Checks the syntax of every body, as the driver does when it is handed PTX text. Instructions that
+// PTX has and Margay lacks pass here, and fail in ptx_load_kernel.
+bool ptx_module_check(const ptx_module *module, diag *error);
+
+// A parsed program prints as a PTX module. Later stages print in the same syntax, with additions.
+void ptx_print_program(FILE *out, const ir_program *program);
+void ptx_print_function(FILE *out, const ir_program *program, const ir_function *function);
