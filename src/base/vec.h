@@ -25,4 +25,4 @@ void *vec_grow(arena *a, void *items, uint32_t count, uint32_t *capacity, size_t
 
 // Visits a pointer to each item. The body must not grow `v`.
 #define VEC_EACH(item, v)                                                                          \
-  for (__typeof__((v)->items) item = (v)->items; item && item < (v)->items + (v)->count; item++)
+  for (__auto_type item = (v)->items; item && item < (v)->items + (v)->count; item++)
