@@ -40,6 +40,7 @@ typedef struct ir_form {
   // leave these zero.
   uint8_t groups[IR_MAX_GROUPS];
   uint8_t negated;      // bit g: written operand g has `!` or `-` in front
+  uint8_t predicates;   // bit g: written operand g is a predicate register
   uint8_t paired;       // the result is written `d|p`: its last leaf is the part after the bar
   char selectors[4][6]; // of the video instructions: "b0", "h10", "b3210" after operand g
 } ir_form;
@@ -49,6 +50,18 @@ static inline bool ir_has(const ir_form *form, ir_word word) {
     if (form->words[i] == word) return true;
   return false;
 }
+
+// The first of the form's words that is in `choices`, or IR_NO_WORD.
+static inline ir_word ir_which_of(const ir_form *form, const ir_word *choices, unsigned count) {
+  for (unsigned i = 0; i < IR_MAX_WORDS && form->words[i]; i++)
+    for (unsigned c = 0; c < count; c++)
+      if (form->words[i] == choices[c]) return choices[c];
+  return IR_NO_WORD;
+}
+
+#define IR_WHICH(form, ...)                                                                        \
+  ir_which_of(form, (const ir_word[]){__VA_ARGS__},                                                \
+              sizeof((const ir_word[]){__VA_ARGS__}) / sizeof(ir_word))
 
 typedef enum ir_type_kind {
   IR_KIND_PREDICATE,

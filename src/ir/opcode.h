@@ -29,10 +29,12 @@ int ir_member_mask_source(const ir_form *form);
 
 // Fills in op, words and types from a mnemonic such as "ld.global.nc.v2.f32". Synonyms come out as
 // one spelling: `.shared::cta` is shared, `.param::entry` and `.param::func` are param, `ldu` is
-// ld, `barrier` is bar. Fails, naming the part, for what PTX does not have or Margay does not
-// support.
+// ld, `bar` is `barrier.aligned`. Fails, naming the part, for what PTX does not have or Margay does
+// not support.
 bool ir_form_parse(const char *mnemonic, size_t length, ir_form *form, diag *error);
-// The reverse. Returns `buffer`.
+// Whether a mnemonic that ir_form_parse rejects is PTX that Margay does not support.
+bool ir_mnemonic_is_refused(const char *mnemonic, size_t length);
+// The reverse of ir_form_parse. Returns `buffer`.
 char *ir_form_print(const ir_form *form, char *buffer, size_t size);
 
 // Whether the first written operand is a result.
