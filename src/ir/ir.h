@@ -111,8 +111,9 @@ struct ir_function {
   VEC(ir_variable) variables; // parameters, results, and what the body declares in memory
   // What the function receives and returns: variables or registers when parsed, registers later.
   ir_operands params, results;
-  uint32_t frame_bytes; // of local memory for one call of one thread; a multiple of 16
-  bool is_ssa;
+  uint32_t frame_bytes;  // of local memory for one call of one thread; a multiple of 16
+  bool is_address_taken; // a call through a pointer may reach it
+  bool is_lowered, is_ssa;
 };
 
 typedef struct ir_program {

@@ -21,6 +21,7 @@ typedef struct ir_relocation {
   uint32_t symbol;
   int64_t addend;
   uint8_t first_byte, byte_count; // which bytes of the address: `0xFF00(x)` is byte 1 alone
+  bool is_generic;                // written `generic(x)`
 } ir_relocation;
 
 typedef struct ir_variable {
@@ -28,7 +29,8 @@ typedef struct ir_variable {
   ir_space space;
   uint64_t size; // 0 for `extern .shared name[]`
   uint32_t alignment;
-  bool is_managed;
+  uint8_t element_bytes; // of the declared type
+  bool is_array, is_managed;
   const uint8_t *initial; // `initial_size` bytes, and the rest is zero
   uint64_t initial_size;
   VEC(ir_relocation) relocations;
@@ -47,6 +49,7 @@ typedef struct ir_kernel {
   uint32_t required_cluster[3]; // .reqnctapercluster
   uint32_t max_cluster_rank, max_registers, min_blocks_per_sm;
   bool explicit_cluster;
+  bool blocks_are_clusters; // the grid of a launch counts clusters
 } ir_kernel;
 
 typedef enum ir_symbol_kind { IR_IS_VARIABLE, IR_IS_FUNCTION, IR_IS_KERNEL } ir_symbol_kind;
@@ -54,11 +57,14 @@ typedef enum ir_symbol_kind { IR_IS_VARIABLE, IR_IS_FUNCTION, IR_IS_KERNEL } ir_
 typedef struct ir_symbol {
   const char *name;
   ir_symbol_kind kind;
-  bool is_defined; // false for an extern that no linked unit defines
-  uint32_t unit;   // which of the linked texts it is from
-  ir_variable
-      variable;     // IR_IS_VARIABLE; global and constant variables declared in a body are here too
-  ir_kernel kernel; // IR_IS_KERNEL
+  bool is_defined;  // false for an extern that no linked unit defines
+  bool is_debug;    // from a unit with `.target ..., debug`
+  uint32_t unit;    // which of the linked texts it is from
+  const char *file; // that text's name, for messages
+  uint32_t line;
+  // For IR_IS_VARIABLE. Global and constant variables declared in a body are symbols too.
+  ir_variable variable;
+  ir_kernel kernel; // for IR_IS_KERNEL
 } ir_symbol;
 
 typedef struct ir_module {

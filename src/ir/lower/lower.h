@@ -1,0 +1,43 @@
+// The passes of ir_lower, and what they share. Each is in the file of its name.
+#pragma once
+
+#include "ir/build.h"
+
+typedef struct ir_lowering {
+  ir_program *program;
+  arena scratch; // freed after the last pass
+  diag *error;
+} ir_lowering;
+
+bool ir_lower_arguments(ir_lowering *l, ir_function *function);
+bool ir_lower_indirect_calls(ir_lowering *l, ir_function *function);
+bool ir_lower_switches(ir_lowering *l, ir_function *function);
+bool ir_lower_specials(ir_lowering *l, ir_function *function);
+bool ir_lower_frame(ir_lowering *l, ir_function *function);
+bool ir_lower_generic_names(ir_lowering *l, ir_function *function);
+bool ir_lower_fusion(ir_lowering *l, ir_function *function);
+// These two see the whole program.
+bool ir_lower_symbols(ir_lowering *l);
+bool ir_lower_call_graph(ir_lowering *l);
+
+// Fails with "FILE:LINE: " in front.
+bool ir_lower_fail(ir_lowering *l, const ir_function *function, ir_place place, const char *format,
+                   ...) __attribute__((format(printf, 4, 5)));
+
+// The variable that an operand names, or NULL.
+const ir_variable *ir_named_variable(const ir_program *program, const ir_function *function,
+                                     ir_operand operand);
+
+static inline unsigned ir_register_bits(const ir_function *function, ir_operand reg) {
+  return function->registers.items[reg.id].bits;
+}
+
+static inline void ir_copy_guard(ir_instr *to, const ir_instr *from) {
+  to->guard = from->guard;
+  to->guard_negated = from->guard_negated;
+}
+
+// An instruction with one result and one source.
+ir_instr *ir_emit_unary(ir_builder *b, ir_form form, ir_operand to, ir_operand from);
+// Copies between registers of any widths, cutting or extending.
+ir_instr *ir_emit_resize(ir_builder *b, ir_operand to, ir_operand from, bool is_signed);
