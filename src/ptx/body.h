@@ -90,8 +90,5 @@ ir_operand ptx_typed_leaf(const ptx_body *body, unsigned index, ir_type type);
 void ptx_parse_instruction(ptx_body *body, ptx_token name);
 void ptx_parse_call(ptx_body *body);
 
-// mnemonics.c: whether any version of PTX has an instruction that starts with this name
-bool ptx_is_instruction(ptx_token name);
-
 // tidy.c: drops unreachable blocks, and joins those that only a label kept apart
 void ptx_tidy_blocks(ir_program *program, ir_function *function);

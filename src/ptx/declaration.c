@@ -248,7 +248,7 @@ static uint64_t part_bytes(const ptx_declaration *d, unsigned level) {
 static uint64_t parse_value(initialiser *init, unsigned level, uint64_t offset) {
   const ptx_declaration *d = init->declaration;
   ptx_lexer *lexer = init->lexer;
-  if (level == d->dimension_count + (d->lanes > 1U)) {
+  if (level == d->dimension_count + (d->lanes > 1 ? 1U : 0U)) {
     parse_element(init, offset);
     return offset + d->variable.element_bytes;
   }

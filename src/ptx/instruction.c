@@ -36,6 +36,9 @@ static void parse_operands(ptx_body *body, ir_form *form) {
     if (group == IR_MAX_GROUPS) FAIL(body, "too many operands");
     ptx_parse_operand(body, form, group);
     if (body->leaves.count - before > UINT8_MAX) FAIL(body, "the vector is too long");
+    const ir_operand *leaf = &body->leaves.items[before];
+    if (leaf->kind == IR_REG && body->builder.function->registers.items[leaf->id].bits == 1)
+      form->predicates |= (uint8_t)(1U << group);
     form->groups[group++] = (uint8_t)(body->leaves.count - before);
   } while (ptx_accept(lexer, ","));
   ptx_expect(lexer, ";");
@@ -169,7 +172,8 @@ void ptx_parse_instruction(ptx_body *body, ptx_token name) {
   ir_form form = {0};
   diag cause;
   if (!ir_form_parse(m.text, m.length, &form, &cause)) {
-    if (!body->skips_unsupported || !ptx_is_instruction(name)) FAIL(body, "%s", cause.text);
+    if (!body->skips_unsupported || !ir_mnemonic_is_refused(m.text, m.length))
+      FAIL(body, "%s", cause.text);
     skip_operands(&body->lexer);
     return;
   }
