@@ -1,0 +1,148 @@
+"""Compares CUDA programs under Margay with their OpenCL and OpenMP twins, in Markdown tables.
+
+With no arguments it measures everything. docs/performance.md describes the method.
+"""
+
+import argparse
+import os
+import statistics
+import sys
+from dataclasses import replace
+
+from measure import IMPLEMENTATIONS, WORKLOADS, Failure, Runner, Timing, Work, build
+
+TITLES = {"margay": "Margay", "pocl": "PoCL", "openmp": "OpenMP"}
+COMPUTE_BOUND = ("mandelbrot", "matmul", "nbody", "sha1")
+SCALABLE = ("saxpy", "stencil2d", "mandelbrot")
+
+
+class Table:
+    """Prints rows as they are measured."""
+
+    def __init__(self, title: str, *columns: str) -> None:
+        self.widths = [18, *(max(len(column), 8) for column in columns[1:])]
+        print(f"\n{title}\n")
+        self.row(*columns)
+        self.row("-" * self.widths[0], *("-" * (width - 1) + ":" for width in self.widths[1:]))
+
+    def row(self, name: str, *cells: str) -> None:
+        padded = [cell.rjust(width) for cell, width in zip(cells, self.widths[1:], strict=True)]
+        print("|", " | ".join([name.ljust(self.widths[0]), *padded]), "|", flush=True)
+
+
+def share_of_ceiling(timing: Timing, ceilings: Work) -> str:
+    memory = timing.work.bytes / timing.seconds / ceilings.bytes
+    arithmetic = timing.work.operations / timing.seconds / ceilings.operations
+    return f"{memory:.0%} memory" if memory > arithmetic else f"{arithmetic:.0%} FMA"
+
+
+def report_kernels(runner: Runner, workloads: list[str], implementations: list[str]) -> bool:
+    """Returns whether every workload ran and gave the right result."""
+    build(["ceilings", *(f"{workload}_openmp" for workload in workloads)])
+    build(f"{w}_{IMPLEMENTATIONS[name]}" for w in workloads for name in implementations)
+    ceilings = runner.ceilings()
+    subject, *peers = implementations
+    table = Table(
+        f"Kernel time, {runner.threads} threads. Ceilings: {ceilings.bytes / 1e9:.1f} GB/s, "
+        f"{ceilings.operations / 1e9:.0f} GFLOP/s.",
+        "Workload",
+        *(f"{TITLES[name]} ms" for name in implementations),
+        *(f"vs {TITLES[name]}" for name in peers),
+        "Share of ceiling",
+    )
+    speedups = []
+    for workload in workloads:
+        try:
+            timings = runner.compare(workload, implementations)
+        except Failure as failure:
+            print(f"{workload}: {failure}", file=sys.stderr)
+            continue
+        speedups.append([timings[peer].seconds / timings[subject].seconds for peer in peers])
+        table.row(
+            workload,
+            *(f"{timing.seconds * 1e3:.1f}" for timing in timings.values()),
+            *(f"{speedup:.2f}x" for speedup in speedups[-1]),
+            share_of_ceiling(timings[subject], ceilings),
+        )
+    if peers and len(speedups) > 1:
+        means = [f"{statistics.geometric_mean(each):.2f}x" for each in zip(*speedups, strict=True)]
+        table.row("geometric mean", *[""] * len(implementations), *means, "")
+    return len(speedups) == len(workloads)
+
+
+def report_threads(runner: Runner) -> None:
+    build(f"{workload}_{kind}" for workload in COMPUTE_BOUND for kind in ("cuda", "openmp"))
+    table = Table(f"Speed on {runner.threads} threads over one.", "Workload", "Margay", "OpenMP")
+    alone = replace(runner, threads=1)
+    for workload in COMPUTE_BOUND:
+        gains = [
+            alone.time(workload, name).seconds / runner.time(workload, name).seconds
+            for name in ("margay", "openmp")
+        ]
+        table.row(workload, *(f"{gain:.2f}x" for gain in gains))
+
+
+def report_growth(runner: Runner) -> None:
+    build(f"{workload}_{kind}" for workload in SCALABLE for kind in ("cuda", "openmp"))
+    columns = ("Margay time", "OpenMP time", "Margay memory", "OpenMP memory")
+    table = Table("Growth with ten times the data.", "Workload", *columns)
+    tenfold = replace(runner, scale=10)
+    for workload in SCALABLE:
+        pairs = [
+            (runner.time(workload, name), tenfold.time(workload, name))
+            for name in ("margay", "openmp")
+        ]
+        table.row(
+            workload,
+            *(f"{large.seconds / small.seconds:.1f}x" for small, large in pairs),
+            *(f"{large.peak_memory / small.peak_memory:.1f}x" for small, large in pairs),
+        )
+
+
+def report_latency(runner: Runner) -> None:
+    programs = ("small_program", "thrust_sort")
+    build(["empty_launch", *programs])
+    table = Table("Whole programs, start to end.", "Program", "Cold cache ms", "Warm cache ms")
+    for name in programs:
+        table.row(name, *(f"{seconds * 1e3:.0f}" for seconds in runner.start_to_end(name)))
+    print(f"\nAn empty launch and a synchronise take {runner.launch_time() * 1e6:.1f} µs.")
+
+
+REPORTS = {"threads": report_threads, "growth": report_growth, "latency": report_latency}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    parts = [*WORKLOADS, "kernels", *REPORTS]
+    add("parts", nargs="*", metavar="PART", help=f"what to measure: {', '.join(parts)}")
+    add("--only", action="append", choices=IMPLEMENTATIONS, help="time this one; may be repeated")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: every core")
+    add("--seconds", type=float, default=1, help="how long each program repeats its work")
+    add("--best", action="store_true", help="take the least time, not the median: for a busy host")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(parts):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    if arguments.threads < 1 or arguments.seconds <= 0:
+        parser.error("--threads and --seconds must be positive")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    parts = arguments.parts or ["kernels", *REPORTS]
+    runner = Runner(arguments.threads, arguments.seconds, arguments.best)
+    workloads = [name for name in WORKLOADS if name in parts or "kernels" in parts]
+    implementations = [name for name in IMPLEMENTATIONS if name in (arguments.only or [name])]
+    right = not workloads or report_kernels(runner, workloads, implementations)
+    for name, report in REPORTS.items():
+        if name in parts:
+            report(runner)
+    return 0 if right else 1
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except Failure as failure:
+        sys.exit(f"bench: {failure}")
