@@ -1,6 +1,7 @@
 // Finding the PTX in what NVIDIA's tools produce.
 #pragma once
 
+#include "ptx/container.h"
 #include "ptx/ptx.h"
 
 enum { PTX_HIGHEST_TARGET = 90 };
@@ -30,3 +31,6 @@ typedef enum ptx_image_status {
 // gives the cause and the way out.
 ptx_image_status ptx_bundle_add(ptx_bundle *bundle, const char *name, const void *image,
                                 size_t size, diag *error);
+// The same for a fat binary that is already open. `error` does not get the name in front.
+ptx_image_status ptx_bundle_add_fatbin(ptx_bundle *bundle, const char *name,
+                                       const ptx_fatbin *fatbin, diag *error);

@@ -33,3 +33,5 @@ bool ptx_module_check(const ptx_module *module, diag *error);
 // A parsed program prints as a PTX module. Later stages print in the same syntax, with additions.
 void ptx_print_program(FILE *out, const ir_program *program);
 void ptx_print_function(FILE *out, const ir_program *program, const ir_function *function);
+// The control-flow graph of each function, with its instructions, in Graphviz's dot language.
+void ptx_print_graph(FILE *out, const ir_program *program);
