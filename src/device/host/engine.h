@@ -9,6 +9,9 @@
 typedef struct host_block {
   ir_cta cta;   // first, so that a meaning's `cta` is also the block
   bool started; // false on the first run of each block
+  // False before each run. An engine may set it with HOST_WAITING when the run did nothing but
+  // repeat polls that failed, which lets the scheduler sleep.
+  bool idle;
   // host_code.scratch_bytes for the engine: page-aligned, committed only when touched, and with
   // arbitrary contents at the start of a block. An engine keeps all of a block's state here, so a
   // block can be abandoned at any point.
@@ -18,7 +21,8 @@ typedef struct host_block {
 
 typedef enum host_outcome {
   HOST_DONE,
-  HOST_WAITING, // for another block, the host or time: run it again later, on the same thread
+  HOST_WAITING, // for another block, the host or time: run it again later, perhaps on another
+                // thread
 } host_outcome;
 
 // A kernel ready for one shape of launch. Immutable, and owned by the engine's kernel state.

@@ -1,0 +1,134 @@
+#include "device/host/launch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "device/host/dispatch.h"
+#include "device/host/thread.h"
+
+// A GPU keeps only the end of a launch's output. Programs that print more than their limit are
+// better served by losing nothing, until memory is at stake.
+enum { LEAST_OUTPUT_KEPT = 128 << 20 };
+
+void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault) {
+  pthread_mutex_lock(&launch->result_lock);
+  if (!launch->has_failed) {
+    launch->fault = fault;
+    launch->is_out_of_memory = !cta;
+    if (cta) memcpy(launch->faulty_block, cta->id, sizeof cta->id);
+    launch->has_failed = true;
+  }
+  pthread_mutex_unlock(&launch->result_lock);
+}
+
+void host_launch_print(host_launch *launch, host_text *stream, host_text *text) {
+  uint64_t limit = launch->host->printf_limit, kept = MAX_OF(limit, LEAST_OUTPUT_KEPT);
+  pthread_mutex_lock(&launch->result_lock);
+  host_text_add(stream, text->characters, text->length);
+  if (stream->length / 2 > kept) host_text_keep_last(stream, kept);
+  pthread_mutex_unlock(&launch->result_lock);
+  free(text->characters);
+}
+
+static void describe_failure(const host_launch *launch, device_result *result) {
+  const char *name = host_kernel_symbol(launch->kernel)->name;
+  if (launch->is_out_of_memory) {
+    result->not_compiled = true;
+    diag_fail(&result->message, "out of memory for the blocks of kernel %s", name);
+    return;
+  }
+  const uint32_t *id = launch->faulty_block;
+  char place[32] = "";
+  if (launch->fault.has_address)
+    snprintf(place, sizeof place, " at 0x%llx", (unsigned long long)launch->fault.address);
+  result->fault = launch->fault.kind;
+  diag_fail(&result->message, "block (%u, %u, %u) of kernel %.800s %s%s", id[0], id[1], id[2], name,
+            host_fault_text(result->fault), place);
+}
+
+static void finish(host_job *job) {
+  host_launch *launch = (host_launch *)job;
+  host_dispatch_end(launch);
+  device_result result = {.output = launch->output.characters,
+                          .error_output = launch->error_output.characters};
+  if (launch->has_failed) describe_failure(launch, &result);
+  device_completion completion = launch->completion;
+  free(launch);
+  completion.done(completion.context, &result);
+}
+
+static const host_job_ops launch_ops = {host_dispatch_work, host_dispatch_has_work, finish};
+
+static ir_grid make_grid(host_device *host, const device_launch *request) {
+  const ir_program *program = request->kernel->view.program;
+  // The depth of recursion is unknown, so it gets the whole stack limit.
+  uint64_t stack_bytes = program->stack_bytes + (program->is_recursive ? host->stack_limit : 0);
+  ir_grid grid = {.explicit_cluster = request->cluster[0] != 0,
+                  .static_shared = program->shared_bytes,
+                  .dynamic_shared = request->dynamic_shared,
+                  .stack_bytes = (uint32_t)align_up(stack_bytes, 16),
+                  .params = request->params,
+                  .symbols = request->kernel->module->addresses,
+                  .id = ++host->launch_count,
+                  .fault = host_fault_raise};
+  for (unsigned i = 0; i < 3; i++) {
+    grid.size[i] = request->grid[i];
+    grid.block[i] = request->block[i];
+    grid.cluster[i] = MAX_OF(request->cluster[i], 1);
+  }
+  return grid;
+}
+
+static const host_code *prepare(host_device *host, device_kernel *kernel, ir_grid *grid,
+                                diag *error) {
+  host_request request = {grid, host_memory_largest_span(host->memory)};
+  pthread_mutex_lock(&kernel->lock);
+  const host_code *code =
+      host->engine->prepare(&kernel->view, &kernel->engine_state, &request, error);
+  pthread_mutex_unlock(&kernel->lock);
+  if (code)
+    grid->stack_bytes = (uint32_t)align_up(MAX_OF(grid->stack_bytes, code->stack_bytes), 16);
+  return code;
+}
+
+// Cooperative groups find the workspace of their grid-wide barrier in %envreg1 and %envreg2.
+static void give_workspace(host_launch *launch) {
+  uint64_t address = (uint64_t)launch->grid_workspace;
+  launch->grid_workspace[0] = sizeof launch->grid_workspace;
+  launch->grid.envreg[1] = (uint32_t)(address >> 32);
+  launch->grid.envreg[2] = (uint32_t)address;
+}
+
+static unsigned level_of(int priority) {
+  int level = HOST_LEVEL_NORMAL + MIN_OF(priority, 0);
+  return (unsigned)MAX_OF(level, HOST_LEVEL_URGENT);
+}
+
+void host_launch_submit(device *d, const device_launch *request, device_completion completion) {
+  host_device *host = host_of(d);
+  ir_grid grid = make_grid(host, request);
+  diag error;
+  const host_code *code = prepare(host, request->kernel, &grid, &error);
+  if (!code) {
+    device_result result = {.not_compiled = true, .message = error};
+    diag_prefix(&result.message, "kernel %.400s", host_kernel_symbol(request->kernel)->name);
+    completion.done(completion.context, &result);
+    host_scheduler_completed(host->scheduler);
+    return;
+  }
+  host_launch *launch =
+      aligned_alloc(HOST_CACHE_LINE, sizeof *launch + d->threads * sizeof(host_range));
+  if (!launch) abort();
+  *launch = (host_launch){.job = {.ops = &launch_ops, .level = level_of(request->priority)},
+                          .grid = grid,
+                          .host = host,
+                          .kernel = request->kernel,
+                          .code = code,
+                          .completion = completion};
+  host_short_lock_init(&launch->result_lock);
+  if (request->cooperative) give_workspace(launch);
+  host_dispatch_start(launch, request->cooperative);
+  host_fault_install();
+  host_scheduler_submit(host->scheduler, &launch->job);
+}

@@ -1,0 +1,46 @@
+// A kernel launch, from its submission to its completion.
+#pragma once
+
+#include "device/host/fault.h"
+#include "device/host/module.h"
+#include "device/host/residents.h"
+#include "device/host/share.h"
+#include "device/host/text.h"
+
+// What is scheduled is a unit: a cluster, or a block where there are none.
+typedef struct host_launch {
+  host_job job;
+  ir_grid grid;
+  host_device *host;
+  device_kernel *kernel;
+  const host_code *code;
+  host_slot_needs needs;
+  uint32_t units[3]; // the grid's size in units
+  uint32_t unit_blocks;
+  bool is_ordered; // units may wait for each other, so they start one by one and in order
+  _Atomic bool has_failed;
+  device_completion completion;
+
+  pthread_mutex_t result_lock;
+  host_fault fault;
+  uint32_t faulty_block[3];
+  bool is_out_of_memory;
+  host_text output, error_output;
+
+  uint32_t grid_workspace[2]; // of cooperative groups: its size, and the barrier
+  host_residents residents;
+  host_share share;
+  host_range ranges[];
+} host_launch;
+
+// As in device_ops.
+void host_launch_submit(device *d, const device_launch *launch, device_completion completion);
+
+// Stops the launch. Only the first failure is reported. `cta` is NULL when out of memory.
+void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault);
+// Adds `text` to `output` or `error_output`, and frees it.
+void host_launch_print(host_launch *launch, host_text *stream, host_text *text);
+
+static inline host_launch *host_launch_of(const ir_cta *cta) {
+  return (host_launch *)((char *)cta->grid - offsetof(host_launch, grid));
+}

@@ -1,0 +1,124 @@
+#include "device/host/transfer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "device/host/host.h"
+#include "device/host/share.h"
+
+// A unit is a multiple of every fill size, and so is the width of a fill.
+enum { INLINE_BYTES = 256 * 1024, UNIT_BYTES = 64 * 1024 };
+
+typedef struct transfer_job {
+  host_job job;
+  device_transfer transfer;
+  device_completion completion;
+  host_share share;
+  host_range ranges[];
+} transfer_job;
+
+static uint64_t total_bytes(const device_transfer *t) {
+  return t->width * t->height * t->depth;
+}
+
+static bool is_dense(const device_transfer *t, const device_box *box) {
+  return (t->height == 1 || box->row_pitch == t->width) &&
+         (t->depth == 1 || box->slice_pitch == t->width * t->height);
+}
+
+// Makes one long row of rows that touch, and a byte fill of a pattern whose bytes are equal.
+static device_transfer simplified(device_transfer t) {
+  if (is_dense(&t, &t.to) && (t.fill_size || is_dense(&t, &t.from))) {
+    t.width = total_bytes(&t);
+    t.height = t.depth = 1;
+  }
+  if (t.fill_size == 2) t.fill = (t.fill & 0xffff) * 0x10001;
+  if (t.fill_size && t.fill == (t.fill & 0xff) * 0x1010101) t.fill_size = 1;
+  return t;
+}
+
+static void fill_row(const device_transfer *t, uint8_t *to, uint64_t bytes) {
+  if (t->fill_size == 1) {
+    memset(to, (int)(t->fill & 0xff), bytes);
+    return;
+  }
+  uint32_t pattern[16];
+  for (unsigned i = 0; i < COUNT_OF(pattern); i++) pattern[i] = t->fill;
+  for (; bytes >= sizeof pattern; to += sizeof pattern, bytes -= sizeof pattern)
+    memcpy(to, pattern, sizeof pattern);
+  memcpy(to, pattern, bytes);
+}
+
+static uint8_t *row_of(const device_box *box, uint64_t y, uint64_t z) {
+  return (uint8_t *)(box->address + y * box->row_pitch + z * box->slice_pitch);
+}
+
+// The box's bytes are numbered row after row.
+static void move_bytes(const device_transfer *t, uint64_t first, uint64_t count) {
+  uint64_t x = first % t->width, y = first / t->width % t->height, z = first / t->width / t->height;
+  while (count) {
+    uint64_t bytes = MIN_OF(count, t->width - x);
+    if (t->fill_size)
+      fill_row(t, row_of(&t->to, y, z) + x, bytes);
+    else
+      memmove(row_of(&t->to, y, z) + x, row_of(&t->from, y, z) + x, bytes);
+    count -= bytes;
+    x = 0;
+    if (++y == t->height) y = 0, z++;
+  }
+}
+
+// Pieces of a copy onto itself cannot be done in any order.
+static bool overlaps(const device_transfer *t) {
+  uint64_t to = t->to.address, from = t->from.address;
+  return !t->fill_size && (to > from ? to - from : from - to) < t->width;
+}
+
+static host_progress work(host_job *job, host_visit *visit) {
+  transfer_job *self = (transfer_job *)job;
+  host_chunk chunk;
+  if (!host_share_claim(&self->share, visit, &chunk)) return HOST_EXHAUSTED;
+  uint64_t first = chunk.first * UNIT_BYTES, rest = total_bytes(&self->transfer) - first;
+  move_bytes(&self->transfer, first, MIN_OF(chunk.count * UNIT_BYTES, rest));
+  host_share_finished(&self->share, &chunk);
+  return HOST_ADVANCED;
+}
+
+static bool has_work(host_job *job) {
+  return host_share_has_more(&((transfer_job *)job)->share);
+}
+
+static void complete(device_completion completion) {
+  device_result result = {.fault = IR_FAULT_NONE};
+  completion.done(completion.context, &result);
+}
+
+static void finish(host_job *job) {
+  device_completion completion = ((transfer_job *)job)->completion;
+  free(job);
+  complete(completion);
+}
+
+static const host_job_ops transfer_ops = {work, has_work, finish};
+
+void host_transfer_submit(device *d, const device_transfer *transfer,
+                          device_completion completion) {
+  host_scheduler *scheduler = host_of(d)->scheduler;
+  device_transfer t = simplified(*transfer);
+  if (total_bytes(&t) <= INLINE_BYTES || overlaps(&t)) {
+    if (total_bytes(&t)) move_bytes(&t, 0, total_bytes(&t));
+    complete(completion);
+    host_scheduler_completed(scheduler);
+    return;
+  }
+  uint64_t units = divide_up(total_bytes(&t), UNIT_BYTES);
+  unsigned width = (unsigned)MIN_OF(units / 2, d->threads);
+  transfer_job *self = aligned_alloc(HOST_CACHE_LINE, sizeof *self + width * sizeof(host_range));
+  if (!self) abort();
+  self->job = (host_job){.ops = &transfer_ops, .level = HOST_LEVEL_TRANSFER, .width = width};
+  self->transfer = t;
+  self->completion = completion;
+  host_share_start(&self->share, self->ranges, width, units);
+  host_scheduler_submit(scheduler, &self->job);
+}
