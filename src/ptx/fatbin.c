@@ -80,8 +80,8 @@ static ptx_image_status add_cubin(ptx_bundle *bundle, const char *name, ptx_byte
 }
 
 // The best cubin of a fat binary. It is only ever a help, so a damaged one counts as none.
-static bool open_cubin(arena *a, const ptx_fatbin *fatbin, ptx_elf *cubin) {
-  const ptx_entry *entry = ptx_fatbin_choose(fatbin, PTX_ENTRY_CUBIN, PTX_HIGHEST_TARGET);
+static bool open_cubin(arena *a, const ptx_fatbin *fatbin, unsigned highest, ptx_elf *cubin) {
+  const ptx_entry *entry = ptx_fatbin_choose(fatbin, PTX_ENTRY_CUBIN, highest);
   diag ignored;
   return entry && ptx_elf_open(ptx_entry_unpack(a, entry, &ignored), cubin);
 }
@@ -90,6 +90,23 @@ static bool open_cubin(arena *a, const ptx_fatbin *fatbin, ptx_elf *cubin) {
 static bool is_device_runtime(ptx_bytes code) {
   static const char mark[] = "_cuda_device_runtime_cu_";
   return code.data && memmem(code.data, code.size, mark, strlen(mark));
+}
+
+static bool has_code_or_data(const ptx_elf *cubin) {
+  static const char *const prefixes[] = {".text.", ".nv.global", ".nv.constant"};
+  for (uint32_t i = 0; i < cubin->section_count; i++)
+    for (size_t p = 0; p < COUNT_OF(prefixes); p++)
+      if (strncmp(ptx_elf_section(cubin, i).name, prefixes[p], strlen(prefixes[p])) == 0)
+        return true;
+  return false;
+}
+
+bool ptx_fatbin_is_empty(const ptx_fatbin *fatbin) {
+  arena scratch = {0};
+  ptx_elf cubin;
+  bool is_empty = open_cubin(&scratch, fatbin, UINT_MAX, &cubin) && !has_code_or_data(&cubin);
+  arena_free(&scratch);
+  return is_empty;
 }
 
 static ptx_image_status explain_missing_ptx(const ptx_fatbin *fatbin, diag *error) {
@@ -116,19 +133,26 @@ static ptx_image_status add_ptx_entry(ptx_bundle *bundle, const char *name, cons
   return PTX_IMAGE_OK;
 }
 
+static bool add_instead_of_ptx(ptx_bundle *bundle, const char *name, const ptx_fatbin *fatbin,
+                               const ptx_elf *cubin) {
+  if (fatbin->is_relocatable && is_device_runtime(cubin->image)) return true;
+  return add_embedded_ptx(bundle, name, cubin);
+}
+
 ptx_image_status ptx_bundle_add_fatbin(ptx_bundle *bundle, const char *name,
                                        const ptx_fatbin *fatbin, diag *error) {
   const ptx_entry *entry = ptx_fatbin_choose(fatbin, PTX_ENTRY_PTX, PTX_HIGHEST_TARGET);
   arena scratch = {0};
   ptx_elf cubin;
   // Registers are final only after linking.
-  bool has_cubin = !(entry && fatbin->is_relocatable) && open_cubin(&scratch, fatbin, &cubin);
+  bool has_cubin = !(entry && fatbin->is_relocatable) &&
+                   open_cubin(&scratch, fatbin, PTX_HIGHEST_TARGET, &cubin);
   if (has_cubin && !fatbin->is_relocatable) add_register_counts(bundle, &cubin);
   ptx_image_status status = PTX_IMAGE_OK;
   if (entry)
     status = add_ptx_entry(bundle, name, entry, fatbin->is_relocatable, error);
-  else if (!has_cubin || !((fatbin->is_relocatable && is_device_runtime(cubin.image)) ||
-                           add_embedded_ptx(bundle, name, &cubin)))
+  else if (!(has_cubin && add_instead_of_ptx(bundle, name, fatbin, &cubin)) &&
+           !ptx_fatbin_is_empty(fatbin))
     status = explain_missing_ptx(fatbin, error);
   arena_free(&scratch);
   return status;
@@ -147,7 +171,8 @@ static void add_linked_register_counts(ptx_bundle *bundle, ptx_bytes image) {
   ptx_fatbin fatbin;
   ptx_elf cubin;
   diag ignored;
-  if (ptx_fatbin_open(&scratch, image, &fatbin, &ignored) && open_cubin(&scratch, &fatbin, &cubin))
+  if (ptx_fatbin_open(&scratch, image, &fatbin, &ignored) &&
+      open_cubin(&scratch, &fatbin, PTX_HIGHEST_TARGET, &cubin))
     add_register_counts(bundle, &cubin);
   arena_free(&scratch);
 }

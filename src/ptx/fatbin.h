@@ -34,3 +34,6 @@ ptx_image_status ptx_bundle_add(ptx_bundle *bundle, const char *name, const void
 // The same for a fat binary that is already open. `error` does not get the name in front.
 ptx_image_status ptx_bundle_add_fatbin(ptx_bundle *bundle, const char *name,
                                        const ptx_fatbin *fatbin, diag *error);
+
+// Whether its machine code has no function or variable, so that it needs no PTX.
+bool ptx_fatbin_is_empty(const ptx_fatbin *fatbin);
