@@ -179,6 +179,10 @@ unsigned ir_effects(const ir_form *form) {
   return ir_syntax_of(form)->effects;
 }
 
+ir_meaning *ir_meaning_of(const ir_form *form) {
+  return ir_syntax_of(form)->meaning;
+}
+
 bool ir_form_has_result(const ir_form *form) {
   return ir_syntax_of(form)->has_result;
 }

@@ -7,6 +7,7 @@
 #include "base/bits.h"
 #include "base/map.h"
 #include "ir/opcode.h"
+#include "ir/semantics/meanings.h"
 
 enum {
   PURE = 0,
@@ -19,8 +20,13 @@ enum {
   BARRIER = UPDATES | IR_BLOCK_SYNC,
 };
 
+#define ir_do_device NULL
 #define LINE(function, what, words, shape, old)                                                    \
-  {.modifiers = (words), .operands = (shape), .effects = (what), .is_old = (old)},
+  {.modifiers = (words),                                                                           \
+   .operands = (shape),                                                                            \
+   .meaning = ir_do_##function,                                                                    \
+   .effects = (what),                                                                              \
+   .is_old = (old)},
 #define FORM(...) LINE(__VA_ARGS__, false)
 #define OLD(...) LINE(__VA_ARGS__, true)
 #define IR_OP(id, text, ...) static ir_syntax lines_##id[] = {__VA_ARGS__};

@@ -46,6 +46,7 @@ typedef struct ir_pattern {
 // One line of the table.
 typedef struct ir_syntax {
   const char *modifiers, *operands;
+  ir_meaning *meaning;
   unsigned effects;
   bool is_old, has_result;
   VEC(ir_slot) slots;
