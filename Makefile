@@ -4,46 +4,46 @@ CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
 .PHONY: all setup demo test sanitize lint format bench install clean
 
-all: ## Build build/bin/margay; installs nothing
+all:
 	@scripts/setup --check build
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
 	@ninja -C build src/all
 
-setup: ## Install what building, the demo and the tests need
+setup:
 	@scripts/setup build test
 
-demo: setup ## Render build/mandelbulb.png with a CUDA program, on the CPU
+demo: setup
 	@$(MAKE) --no-print-directory all
 	@ninja -C build mandelbulb
 	build/bin/margay run build/programs/mandelbulb build/mandelbulb.png
 
-test: setup ## Run the tests
+test: setup
 	@$(MAKE) --no-print-directory all
 	@ninja -C build
 	$(CTEST) --test-dir build
 
-sanitize: setup ## Run the tests under ASan and UBSan
+sanitize: setup
 	@$(MAKE) --no-print-directory all
 	@ninja -C build
 	cmake -S . -B build/sanitize -G Ninja -DMARGAY_SANITIZE=ON -DMARGAY_PROGRAMS_FROM="$(CURDIR)/build"
 	@ninja -C build/sanitize
 	$(CTEST) --test-dir build/sanitize
 
-lint: ## Check formatting, and run clang-tidy, ruff, mypy and shellcheck
+lint:
 	@scripts/setup build test lint
 	@$(MAKE) --no-print-directory all
 	@scripts/lint
 
-format: ## Format the C, CUDA and Python sources
+format:
 	@scripts/setup lint
 	@scripts/lint --format
 
-bench: ## Compare with PoCL and OpenMP; BENCH holds options for bench/run.py
+bench:
 	@scripts/setup build bench
 	@$(MAKE) --no-print-directory all
 	python3 bench/run.py $(BENCH)
 
-install: all ## Copy the command and its libraries under PREFIX
+install: all
 	cmake --install build --prefix "$(PREFIX)"
 
 clean:
