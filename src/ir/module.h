@@ -58,7 +58,6 @@ typedef struct ir_symbol {
   const char *name;
   ir_symbol_kind kind;
   bool is_defined;  // false for an extern that no linked unit defines
-  bool is_debug;    // from a unit with `.target ..., debug`
   uint32_t unit;    // which of the linked texts it is from
   const char *file; // that text's name, for messages
   uint32_t line;

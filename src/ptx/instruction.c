@@ -161,6 +161,16 @@ static void skip_operands(ptx_lexer *lexer) {
   ptx_expect(lexer, ";");
 }
 
+// Nothing is fused in a debug build. Saying so in the instruction keeps it true when it is printed.
+static void pin_rounding(ir_form *form) {
+  if (form->op != IR_OP_MUL || ir_types[form->types[0]].kind != IR_KIND_FLOAT ||
+      IR_WHICH(form, IR_W_RN, IR_W_RZ, IR_W_RM, IR_W_RP))
+    return;
+  memmove(form->words + 1, form->words, sizeof form->words - sizeof *form->words);
+  form->words[0] = IR_W_RN;
+  form->types_at++;
+}
+
 // instruction = mnemonic operands
 void ptx_parse_instruction(ptx_body *body, ptx_token name) {
   mnemonic m;
@@ -177,6 +187,7 @@ void ptx_parse_instruction(ptx_body *body, ptx_token name) {
     skip_operands(&body->lexer);
     return;
   }
+  if (body->unit->is_debug) pin_rounding(&form);
   parse_operands(body, &form);
   form.dst_count = ir_form_has_result(&form) ? form.groups[0] : 0;
   form.src_count = (uint16_t)(body->leaves.count - form.dst_count);

@@ -62,7 +62,6 @@ bool ptx_link_define(ptx_module *module, ptx_lexer *lexer, uint32_t symbol, ptx_
   target->unit = module->units.count - 1;
   target->file = lexer->file;
   target->line = line;
-  target->is_debug = module->units.items[target->unit].is_debug;
   *definition = (ptx_definition){.linkage = linkage};
   return true;
 }

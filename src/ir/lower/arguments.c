@@ -96,17 +96,6 @@ static void make_words(pass *p, slot *s) {
   }
 }
 
-static ir_instr *emit_pack(ir_builder *b, ir_operand to, ir_operand low, ir_operand high) {
-  ir_form form = IR_FORM(MOV, IR_B64);
-  form.dst_count = form.groups[0] = 1;
-  form.src_count = form.groups[1] = 2;
-  ir_instr *instr = ir_emit(b, &form);
-  instr->dst[0] = to;
-  instr->src[0] = low;
-  instr->src[1] = high;
-  return instr;
-}
-
 static ir_instr *emit_unpack(ir_builder *b, ir_operand low, ir_operand high, ir_operand from) {
   ir_form form = IR_FORM(MOV, IR_B64);
   form.dst_count = form.groups[0] = 2;
@@ -122,7 +111,7 @@ static ir_instr *emit_unpack(ir_builder *b, ir_operand low, ir_operand high, ir_
 static ir_instr *read_words(ir_builder *b, ir_operand to, const slot *s, int64_t offset,
                             unsigned bytes, bool is_signed) {
   ir_operand value = word_of(s, offset);
-  if (bytes == 8) return emit_pack(b, to, value, word_of(s, offset + 4));
+  if (bytes == 8) return IR_ASSIGN(b, IR_FORM(MOV, IR_B64), to, value, word_of(s, offset + 4));
   if (ir_register_bits(b->function, to) == 1) {
     ir_operand truth = IR_VALUE(b, IR_FORM(SETP, IR_U32, IR_W_NE), 1, value, ir_imm(0));
     return ir_emit_move(b, to, truth);
@@ -183,7 +172,7 @@ typedef enum direction { SEND, RECEIVE } direction;
 
 static ir_instr *copy_frame_word(ir_builder *b, ir_operand word, ir_operand place, direction way) {
   place.is_address = true;
-  if (way == SEND) return ir_emit_unary(b, IR_FORM(LD, IR_B32, IR_W_LOCAL), word, place);
+  if (way == SEND) return IR_ASSIGN(b, IR_FORM(LD, IR_B32, IR_W_LOCAL), word, place);
   ir_form form = IR_FORM(ST, IR_B32, IR_W_LOCAL);
   form.src_count = 2;
   ir_instr *store = ir_emit(b, &form);

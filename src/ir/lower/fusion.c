@@ -1,110 +1,219 @@
 // A floating-point mul and an add or sub, neither with a rounding modifier, may become one fma.
 // Deciding that here gives every device the same bits.
+//
+// The rule is that of ptxas: a product is fused only if all its uses are sums in its own block,
+// seen through mov and neg, and a sum of two products fuses its first operand.
 #include "ir/lower/lower.h"
 
+typedef struct product {
+  ir_instr *mul;
+  uint32_t position;
+  ir_operand factors[2];
+  bool is_needed; // as a value of its own
+  bool is_fused;
+  bool needs_copies; // a factor is overwritten before the last sum
+} product;
+
+// A value that is a product, or its negation.
+typedef struct term {
+  product *of;
+  bool is_negated;
+} term;
+
 typedef struct register_state {
-  uint32_t uses, definitions;
-  uint32_t written_at; // the position of the latest definition
-  ir_instr *product;   // that definition, if it is a multiplication that may be fused
+  term holds;
+  uint32_t written_at;        // the position of the latest definition
+  const ir_block *defined_in; // the latest block with an unguarded definition
+  bool crosses_blocks;
 } register_state;
 
+// A sum with a product among its operands, or a mov or neg of one.
+typedef struct product_use {
+  ir_instr *instr;
+  term terms[2];
+} product_use;
+
 typedef struct pass {
-  ir_program *program;
+  ir_lowering *lowering;
   ir_function *function;
   register_state *registers;
+  uint32_t position;
+  VEC(product_use) uses; // in the current block
+  VEC(product *) products;
 } pass;
 
-static bool is_fusable(const ir_instr *instr) {
+static bool has_free_rounding(const ir_form *form) {
+  return ir_types[form->types[0]].kind == IR_KIND_FLOAT &&
+         !IR_WHICH(form, IR_W_RN, IR_W_RZ, IR_W_RM, IR_W_RP);
+}
+
+static bool is_sum(const ir_form *form) {
+  return (form->op == IR_OP_ADD || form->op == IR_OP_SUB) && has_free_rounding(form);
+}
+
+static bool is_alike(const ir_form *a, const ir_form *b) {
+  return a->types[0] == b->types[0] && ir_has(a, IR_W_FTZ) == ir_has(b, IR_W_FTZ);
+}
+
+static bool writes_one_register(const ir_instr *instr) {
+  return instr->guard.kind == IR_NONE && instr->form.dst_count == 1 && instr->dst[0].kind == IR_REG;
+}
+
+static bool passes_on(const ir_instr *instr, const product *source) {
+  if (!writes_one_register(instr) || instr->form.src_count != 1) return false;
+  return instr->form.op == IR_OP_MOV ||
+         (instr->form.op == IR_OP_NEG && is_alike(&instr->form, &source->mul->form));
+}
+
+static term term_in(const pass *p, ir_operand operand) {
+  return operand.kind == IR_REG ? p->registers[operand.id].holds : (term){0};
+}
+
+static void note_sum(pass *p, ir_instr *sum) {
+  product_use use = {sum, {term_in(p, sum->src[0]), term_in(p, sum->src[1])}};
+  for (unsigned i = 0; i < 2; i++) {
+    product *of = use.terms[i].of;
+    if (!of) continue;
+    of->is_needed |= of == use.terms[!i].of || !is_alike(&sum->form, &of->mul->form);
+    for (unsigned f = 0; f < 2; f++)
+      of->needs_copies |= of->factors[f].kind == IR_REG &&
+                          p->registers[of->factors[f].id].written_at >= of->position;
+  }
+  if (use.terms[0].of || use.terms[1].of) VEC_PUSH(&p->lowering->scratch, &p->uses, use);
+}
+
+// Returns the term that the instruction's result is, if any.
+static term note_sources(pass *p, ir_instr *instr) {
+  arena *scratch = &p->lowering->scratch;
   const ir_form *form = &instr->form;
-  if (ir_types[form->types[0]].kind != IR_KIND_FLOAT || form->types[1]) return false;
-  return !ir_has(form, IR_W_RN) && !ir_has(form, IR_W_RZ) && !ir_has(form, IR_W_RM) &&
-         !ir_has(form, IR_W_RP);
-}
-
-static bool is_product(const ir_instr *instr) {
-  return instr->form.op == IR_OP_MUL && is_fusable(instr) && instr->guard.kind == IR_NONE &&
-         !ir_has(&instr->form, IR_W_SAT);
-}
-
-// The multiplication whose result is source `index` of `sum`, if the two can be fused.
-static ir_instr *product_for(const pass *p, const ir_instr *sum, unsigned index) {
-  if (sum->src[index].kind != IR_REG) return NULL;
-  const register_state *state = &p->registers[sum->src[index].id];
-  ir_instr *product = state->product;
-  if (!product || product->block != sum->block || state->uses != state->definitions ||
-      product->form.types[0] != sum->form.types[0] ||
-      ir_has(&product->form, IR_W_FTZ) != ir_has(&sum->form, IR_W_FTZ))
-    return NULL;
-  for (unsigned i = 0; i < 2; i++)
-    if (product->src[i].kind == IR_REG &&
-        p->registers[product->src[i].id].written_at >= state->written_at)
-      return NULL;
-  return product;
-}
-
-static ir_operand negated(ir_builder *b, ir_type type, ir_operand value) {
-  return IR_VALUE(b, IR_FORM(NEG, type), ir_types[type].bits, value);
-}
-
-static void fuse(pass *p, ir_instr *sum, unsigned index, ir_instr *product) {
-  ir_builder b = ir_builder_before(p->program, p->function, sum);
-  ir_type type = sum->form.types[0];
-  ir_operand sources[] = {product->src[0], product->src[1], sum->src[!index]};
-  if (sum->form.op == IR_OP_SUB) {
-    ir_operand *subtracted = &sources[index == 0 ? 2 : 0];
-    *subtracted = negated(&b, type, *subtracted);
+  if (is_sum(form)) {
+    note_sum(p, instr);
+    return (term){0};
   }
-  ir_form form = IR_FORM(FMA, type, IR_W_RN);
-  for (unsigned i = 0; i < IR_MAX_WORDS - 1; i++) form.words[i + 1] = sum->form.words[i];
-  form.dst_count = 1;
-  form.src_count = 3;
-  ir_instr *fused = ir_emit(&b, &form);
-  fused->dst[0] = sum->dst[0];
-  for (unsigned i = 0; i < 3; i++) fused->src[i] = sources[i];
-  ir_copy_guard(fused, sum);
-  register_state *state = &p->registers[product->dst[0].id];
-  if (state->uses == 1) ir_remove(product);
-  state->product = NULL;
-  ir_remove(sum);
-}
-
-static void visit(pass *p, ir_instr *instr, uint32_t position) {
-  if ((instr->form.op == IR_OP_ADD || instr->form.op == IR_OP_SUB) && is_fusable(instr)) {
-    for (unsigned i = 0; i < 2; i++) {
-      ir_instr *product = product_for(p, instr, i);
-      if (!product) continue;
-      fuse(p, instr, i, product);
-      break;
+  for (unsigned i = 0; i < form->src_count; i++) {
+    term source = term_in(p, instr->src[i]);
+    if (!source.of) continue;
+    if (passes_on(instr, source.of)) {
+      VEC_PUSH(scratch, &p->uses, (product_use){instr, {source}});
+      return (term){source.of, source.is_negated != (form->op == IR_OP_NEG)};
     }
+    source.of->is_needed = true;
   }
+  if (form->op != IR_OP_MUL || !has_free_rounding(form) || ir_has(form, IR_W_SAT) ||
+      !writes_one_register(instr))
+    return (term){0};
+  product *made = ARENA_NEW(scratch, product);
+  *made =
+      (product){.mul = instr, .position = p->position, .factors = {instr->src[0], instr->src[1]}};
+  VEC_PUSH(scratch, &p->products, made);
+  return (term){made, false};
+}
+
+static void note_results(pass *p, const ir_instr *instr, term result) {
   for (unsigned i = 0; i < instr->form.dst_count; i++) {
     if (instr->dst[i].kind != IR_REG) continue;
     register_state *state = &p->registers[instr->dst[i].id];
-    state->written_at = position;
-    state->product = is_product(instr) ? instr : NULL;
+    if (instr->guard.kind != IR_NONE && state->holds.of) state->holds.of->is_needed = true;
+    state->holds = result;
+    state->written_at = p->position;
   }
 }
 
-static void count_uses(pass *p, const ir_instr *instr) {
-  for (unsigned i = 0; i < instr->form.dst_count; i++)
-    if (instr->dst[i].kind == IR_REG) p->registers[instr->dst[i].id].definitions++;
-  for (unsigned i = 0; i < instr->form.src_count; i++)
-    if (instr->src[i].kind == IR_REG) p->registers[instr->src[i].id].uses++;
+static void note_block_end(pass *p, const ir_block *block) {
+  IR_EACH_INSTR (instr, block) {
+    if (!writes_one_register(instr)) continue;
+    register_state *state = &p->registers[instr->dst[0].id];
+    if (state->holds.of && state->crosses_blocks) state->holds.of->is_needed = true;
+    state->holds = (term){0};
+  }
+}
+
+static void copy_factors(pass *p, product *of) {
+  ir_builder b = ir_builder_before(p->lowering->program, p->function, of->mul);
+  for (unsigned i = 0; i < 2; i++) {
+    if (of->factors[i].kind != IR_REG) continue;
+    ir_operand copy =
+        ir_new_register(b.program, b.function, ir_register_bits(b.function, of->factors[i]));
+    ir_emit_move(&b, copy, of->factors[i]);
+    of->factors[i] = copy;
+  }
+  of->needs_copies = false;
+}
+
+static void fuse(pass *p, ir_instr *sum, unsigned index, term fused) {
+  if (fused.of->needs_copies) copy_factors(p, fused.of);
+  fused.of->is_fused = true;
+  ir_builder b = ir_builder_before(p->lowering->program, p->function, sum);
+  ir_type type = sum->form.types[0];
+  bool is_difference = sum->form.op == IR_OP_SUB;
+  ir_operand x = fused.of->factors[0], addend = sum->src[!index];
+  if (fused.is_negated != (is_difference && index == 1))
+    x = IR_VALUE(&b, IR_FORM(NEG, type), ir_types[type].bits, x);
+  if (is_difference && index == 0)
+    addend = IR_VALUE(&b, IR_FORM(NEG, type), ir_types[type].bits, addend);
+
+  ir_form form = IR_FORM(FMA, type, IR_W_RN);
+  for (unsigned i = 0; i < IR_MAX_WORDS - 1; i++) form.words[i + 1] = sum->form.words[i];
+  ir_copy_guard(IR_ASSIGN(&b, form, sum->dst[0], x, fused.of->factors[1], addend), sum);
+  ir_remove(sum);
+}
+
+static void fuse_sum(pass *p, const product_use *use) {
+  bool is_done = false;
+  for (unsigned i = 0; i < 2; i++) {
+    product *of = use->terms[i].of;
+    if (!of) continue;
+    of->is_needed |= is_done;
+    if (of->is_needed) continue;
+    fuse(p, use->instr, i, use->terms[i]);
+    is_done = true;
+  }
+}
+
+static bool is_spent(const product *of) {
+  return of->is_fused && !of->is_needed;
+}
+
+static void fuse_block(pass *p, ir_block *block) {
+  p->uses.count = p->products.count = 0;
+  IR_EACH_INSTR (instr, block) {
+    p->position++;
+    note_results(p, instr, note_sources(p, instr));
+  }
+  note_block_end(p, block);
+  VEC_EACH (use, &p->uses) {
+    if (is_sum(&use->instr->form)) fuse_sum(p, use);
+  }
+  VEC_EACH (use, &p->uses) {
+    if (!is_sum(&use->instr->form) && is_spent(use->terms[0].of)) ir_remove(use->instr);
+  }
+  VEC_EACH (of, &p->products) {
+    if (is_spent(*of)) ir_remove((*of)->mul);
+  }
+}
+
+static void note_read(pass *p, const ir_block *block, ir_operand operand) {
+  if (operand.kind == IR_REG && p->registers[operand.id].defined_in != block)
+    p->registers[operand.id].crosses_blocks = true;
+}
+
+static void find_crossing_registers(pass *p, const ir_block *block) {
+  IR_EACH_INSTR (instr, block) {
+    for (unsigned i = 0; i < instr->form.src_count; i++) note_read(p, block, instr->src[i]);
+    for (unsigned i = 0; i < instr->form.dst_count; i++)
+      if (instr->dst[i].kind == IR_REG && instr->guard.kind == IR_NONE)
+        p->registers[instr->dst[i].id].defined_in = block;
+  }
 }
 
 bool ir_lower_fusion(ir_lowering *l, ir_function *function) {
-  if (l->program->module->symbols.items[function->symbol].is_debug) return true;
-  pass p = {l->program, function,
-            ARENA_ARRAY(&l->scratch, register_state, function->registers.count)};
+  pass p = {.lowering = l,
+            .function = function,
+            .registers = ARENA_ARRAY(&l->scratch, register_state, function->registers.count)};
   VEC_EACH (result, &function->results) {
-    if (result->kind == IR_REG) p.registers[result->id].uses++;
+    if (result->kind == IR_REG) p.registers[result->id].crosses_blocks = true;
   }
-  VEC_EACH (block, &function->blocks) {
-    IR_EACH_INSTR (instr, *block) count_uses(&p, instr);
-  }
-  uint32_t position = 0;
-  VEC_EACH (block, &function->blocks) {
-    IR_EACH_INSTR (instr, *block) visit(&p, instr, ++position);
-  }
+  VEC_EACH (block, &function->blocks) find_crossing_registers(&p, *block);
+  VEC_EACH (block, &function->blocks) fuse_block(&p, *block);
   return true;
 }

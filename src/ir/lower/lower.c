@@ -24,11 +24,13 @@ const ir_variable *ir_named_variable(const ir_program *program, const ir_functio
   return symbol->kind == IR_IS_VARIABLE ? &symbol->variable : NULL;
 }
 
-ir_instr *ir_emit_unary(ir_builder *b, ir_form form, ir_operand to, ir_operand from) {
-  form.dst_count = form.src_count = 1;
+ir_instr *ir_emit_assignment(ir_builder *b, ir_form form, ir_operand to, unsigned count,
+                             const ir_operand *sources) {
+  form.dst_count = 1;
+  form.src_count = (uint16_t)count;
   ir_instr *instr = ir_emit(b, &form);
   instr->dst[0] = to;
-  instr->src[0] = from;
+  for (unsigned i = 0; i < count; i++) instr->src[i] = sources[i];
   return instr;
 }
 
@@ -38,13 +40,13 @@ ir_instr *ir_emit_resize(ir_builder *b, ir_operand to, ir_operand from, bool is_
   if (to_bits == from_bits) return ir_emit_move(b, to, from);
   ir_form form = IR_FORM(CVT, ir_integer_type(to_bits, is_signed));
   form.types[1] = ir_integer_type(from_bits, is_signed);
-  return ir_emit_unary(b, form, to, from);
+  return IR_ASSIGN(b, form, to, from);
 }
 
 static bool lower_functions(ir_lowering *l) {
   static bool (*const passes[])(ir_lowering *, ir_function *) = {
-      ir_lower_fusion,   ir_lower_arguments,     ir_lower_switches,
-      ir_lower_specials, ir_lower_generic_names, ir_lower_frame,
+      ir_lower_fusion,        ir_lower_arguments, ir_lower_switches, ir_lower_specials,
+      ir_lower_generic_names, ir_lower_allocas,   ir_lower_frame,
   };
   VEC_EACH (function, &l->program->functions) {
     for (size_t i = 0; i < COUNT_OF(passes); i++)

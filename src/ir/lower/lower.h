@@ -13,6 +13,7 @@ bool ir_lower_arguments(ir_lowering *l, ir_function *function);
 bool ir_lower_indirect_calls(ir_lowering *l, ir_function *function);
 bool ir_lower_switches(ir_lowering *l, ir_function *function);
 bool ir_lower_specials(ir_lowering *l, ir_function *function);
+bool ir_lower_allocas(ir_lowering *l, ir_function *function);
 bool ir_lower_frame(ir_lowering *l, ir_function *function);
 bool ir_lower_generic_names(ir_lowering *l, ir_function *function);
 bool ir_lower_fusion(ir_lowering *l, ir_function *function);
@@ -37,7 +38,12 @@ static inline void ir_copy_guard(ir_instr *to, const ir_instr *from) {
   to->guard_negated = from->guard_negated;
 }
 
-// An instruction with one result and one source.
-ir_instr *ir_emit_unary(ir_builder *b, ir_form form, ir_operand to, ir_operand from);
+// An instruction whose one result goes to a given register.
+ir_instr *ir_emit_assignment(ir_builder *b, ir_form form, ir_operand to, unsigned count,
+                             const ir_operand *sources);
+#define IR_ASSIGN(b, form, to, ...)                                                                \
+  ir_emit_assignment(b, form, to, sizeof((ir_operand[]){__VA_ARGS__}) / sizeof(ir_operand),        \
+                     (ir_operand[]){__VA_ARGS__})
+
 // Copies between registers of any widths, cutting or extending.
 ir_instr *ir_emit_resize(ir_builder *b, ir_operand to, ir_operand from, bool is_signed);
