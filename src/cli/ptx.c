@@ -7,6 +7,7 @@
 
 #include "base/bits.h"
 #include "base/file.h"
+#include "cli/cli.h"
 #include "ptx/fatbin.h"
 
 static const size_t MAX_FILE_BYTES = (size_t)4 << 30;

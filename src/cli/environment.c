@@ -1,0 +1,139 @@
+#include "cli/environment.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "cli/cli.h"
+#include "runtime/settings.h"
+
+typedef struct option {
+  const char *flag, *variable;
+  bool takes_value;
+} option;
+
+static const option options[] = {
+    {"--device", "MARGAY_DEVICE", true},      {"--threads", "MARGAY_THREADS", true},
+    {"--devices", "MARGAY_DEVICES", true},    {"--log", "MARGAY_LOG", false},
+    {"--perf-map", "MARGAY_PERF_MAP", false},
+};
+
+static void set(cli_environment *environment, const char *name, const char *value) {
+  value = arena_string(&environment->arena, value, strlen(value));
+  VEC_PUSH(&environment->arena, &environment->variables, (cli_variable){name, value});
+}
+
+static const char *value_of(const cli_environment *environment, const char *name) {
+  const char *value = getenv(name);
+  VEC_EACH (variable, &environment->variables) {
+    if (strcmp(variable->name, name) == 0) value = variable->value;
+  }
+  return value ? value : "";
+}
+
+// Puts `item` first in a list separated by colons, in place of any item that contains `key`.
+static void prepend(cli_environment *environment, const char *name, const char *item,
+                    const char *key) {
+  const char *old = value_of(environment, name);
+  char *list = arena_alloc(&environment->arena, strlen(item) + strlen(old) + 2);
+  char *end = stpcpy(list, item);
+  while (*old) {
+    size_t length = strcspn(old, ":");
+    if (length && !memmem(old, length, key, strlen(key)))
+      end = mempcpy(stpcpy(end, ":"), old, length);
+    old += length + (old[length] != '\0');
+  }
+  set(environment, name, list);
+}
+
+// With an auditor, the loader lays out thread-local storage before it has seen the program's
+// libraries, so those that need theirs at a fixed place must fit in what it keeps spare. The room
+// comes out of every thread's stack, which is why it is not always large.
+static void spare_thread_storage(cli_environment *environment, unsigned long bytes) {
+  static const char key[] = "glibc.rtld.optional_static_tls=";
+  const char *old = strstr(value_of(environment, "GLIBC_TUNABLES"), key);
+  if (old && strtoul(old + strlen(key), NULL, 0) >= bytes) return;
+  char item[sizeof key + 20];
+  snprintf(item, sizeof item, "%s%lu", key, bytes);
+  prepend(environment, "GLIBC_TUNABLES", item, key);
+}
+
+void cli_environment_for_thread_sanitizer(cli_environment *environment) {
+  spare_thread_storage(environment, 2000000);
+}
+
+static bool add_loader_variables(cli_environment *environment, diag *error) {
+  char folder[PATH_MAX], auditor[PATH_MAX + 32];
+  if (!cli_library_folder(folder, error)) return false;
+  snprintf(auditor, sizeof auditor, "%s/libmargay-audit.so", folder);
+  prepend(environment, "LD_AUDIT", auditor, "/libmargay-audit.so");
+  spare_thread_storage(environment, 4096); // enough for jemalloc
+#ifdef MARGAY_SANITIZER_RUNTIME
+  // Margay's own libraries are instrumented, and the program is not.
+  prepend(environment, "LD_PRELOAD", MARGAY_SANITIZER_RUNTIME, "/libasan.so");
+  prepend(environment, "ASAN_OPTIONS", "verify_asan_link_order=0", "verify_asan_link_order");
+#endif
+  return true;
+}
+
+static const option *find_option(const char *word, size_t length) {
+  for (size_t i = 0; i < COUNT_OF(options); i++)
+    if (strncmp(options[i].flag, word, length) == 0 && !options[i].flag[length]) return &options[i];
+  return NULL;
+}
+
+// --flag | --flag VALUE | --flag=VALUE
+static bool read_option(cli_environment *environment, char **argv, int *next, diag *error) {
+  const char *word = argv[(*next)++];
+  size_t length = strcspn(word, "=");
+  const option *found = find_option(word, length);
+  if (!found) return diag_fail(error, "unknown option '%s'; see margay --help", word);
+  const char *value = word[length] ? word + length + 1 : NULL;
+  if (value && !found->takes_value) return diag_fail(error, "%s takes no value", found->flag);
+  if (!value) value = found->takes_value ? argv[(*next)++] : "1";
+  if (!value) return diag_fail(error, "%s needs a value", found->flag);
+  if (!rt_setting_check(found->variable, value, error))
+    return diag_prefix(error, "%s", found->flag);
+  set(environment, found->variable, value);
+  return true;
+}
+
+bool cli_environment_read(cli_environment *environment, int argc, char **argv, int *next,
+                          diag *error) {
+  for (*next = 1; *next < argc && argv[*next][0] == '-';) {
+    if (strcmp(argv[*next], "--") == 0) {
+      ++*next;
+      break;
+    }
+    environment->wants_help = strcmp(argv[*next], "--help") == 0 || strcmp(argv[*next], "-h") == 0;
+    if (environment->wants_help) return true;
+    if (!read_option(environment, argv, next, error)) return false;
+  }
+  return add_loader_variables(environment, error);
+}
+
+static void print_export(const cli_variable *variable) {
+  printf("export %s='", variable->name);
+  for (const char *c = variable->value; *c; c++)
+    if (*c == '\'')
+      fputs("'\\''", stdout);
+    else
+      putchar(*c);
+  puts("'");
+}
+
+int cli_env(int argc, char **argv) {
+  cli_environment environment = {0};
+  diag error;
+  int next, status = 0;
+  if (!cli_environment_read(&environment, argc, argv, &next, &error))
+    status = cli_fail(CLI_USAGE, "%s", error.text);
+  else if (environment.wants_help)
+    status = cli_help();
+  else if (next < argc)
+    status = cli_fail(CLI_USAGE, "env takes only options, not '%s'", argv[next]);
+  else
+    VEC_EACH (variable, &environment.variables) print_export(variable);
+  arena_free(&environment.arena);
+  return status;
+}

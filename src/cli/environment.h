@@ -1,0 +1,23 @@
+// The variables under which a process, and its children, have Margay as their CUDA.
+#pragma once
+
+#include "base/diag.h"
+#include "base/vec.h"
+
+typedef struct cli_variable {
+  const char *name, *value;
+} cli_variable;
+
+// A zeroed one is empty. Later variables override earlier ones.
+typedef struct cli_environment {
+  arena arena;
+  VEC(cli_variable) variables;
+  bool wants_help;
+} cli_environment;
+
+// Turns the options at the start of a command's arguments into variables, and adds the loader's.
+// `*next` is the first argument that is not an option.
+bool cli_environment_read(cli_environment *environment, int argc, char **argv, int *next,
+                          diag *error);
+// Makes room for the thread-local storage of a program built with ThreadSanitizer.
+void cli_environment_for_thread_sanitizer(cli_environment *environment);

@@ -1,0 +1,77 @@
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/bits.h"
+#include "cli/cli.h"
+
+static const char usage[] =
+    "Margay runs CUDA programs on the CPU.\n"
+    "\n"
+    "usage: margay run [OPTION...] PROGRAM [ARG...]   run a program, or build and run a .cu file\n"
+    "       margay ptx [OPTION...] FILE               show a file's PTX (see margay ptx --help)\n"
+    "       margay devices                            what is there and what is missing\n"
+    "       margay env [OPTION...]                    shell commands that make `run` unnecessary\n"
+    "       margay --help | --version\n"
+    "\n"
+    "options of run and env:\n"
+    "  --device cpu|ref   compile kernels (the default), or interpret them     MARGAY_DEVICE\n"
+    "  --threads N        worker threads (default: every usable core)          MARGAY_THREADS\n"
+    "  --devices N        how many GPUs the program sees (default: 1)          MARGAY_DEVICES\n"
+    "  --log              say how each kernel runs                             MARGAY_LOG=1\n"
+    "  --perf-map         name compiled kernels for perf                       MARGAY_PERF_MAP=1\n"
+    "\n"
+    "other variables:\n"
+    "  MARGAY_CACHE       the folder for compiled code, or `off` (default: ~/.cache/margay)\n"
+    "  MARGAY_JIT=always  compile every kernel, even for a launch that is quicker to interpret\n";
+
+static const struct {
+  const char *name;
+  int (*run)(int argc, char **argv); // NULL for a name that is reserved
+} commands[] = {
+    {"run", cli_run}, {"ptx", cli_ptx}, {"devices", cli_devices},
+    {"env", cli_env}, {"check", NULL},  {"profile", NULL},
+    {"cc", NULL},     {"stream", NULL}, {"query", NULL},
+};
+
+int cli_fail(int status, const char *format, ...) {
+  char line[PATH_MAX + sizeof(diag)];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  fprintf(stderr, "margay: %s\n", line);
+  return status;
+}
+
+int cli_help(void) {
+  fputs(usage, stdout);
+  return 0;
+}
+
+static int dispatch(int argc, char **argv) {
+  const char *name = argv[0];
+  if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
+    return cli_help();
+  if (strcmp(name, "--version") == 0) {
+    puts("margay " MARGAY_VERSION);
+    return 0;
+  }
+  for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    if (strcmp(name, commands[i].name) != 0) continue;
+    if (commands[i].run) return commands[i].run(argc, argv);
+    return cli_fail(CLI_USAGE, "this version has no command '%s'; see margay --help", name);
+  }
+  return cli_fail(CLI_USAGE, "unknown command '%s'; see margay --help", name);
+}
+
+int main(int argc, char **argv) {
+  if (argc < 2) {
+    fputs(usage, stderr);
+    return CLI_USAGE;
+  }
+  int status = dispatch(argc - 1, argv + 1);
+  if ((fflush(stdout) != 0 || ferror(stdout)) && status == 0)
+    return cli_fail(CLI_FAILED, "cannot write to standard output");
+  return status;
+}

@@ -1,0 +1,105 @@
+// margay run. The program replaces this process, so its streams, signals and status are its own.
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+#include "cli/environment.h"
+#include "cli/source.h"
+#include "cuda/takeover/binary.h"
+#include "runtime/settings.h"
+
+static bool is_source(const char *name) {
+  const char *dot = strrchr(name, '.');
+  return dot && strcmp(dot, ".cu") == 0;
+}
+
+static int find_program(const char *name, char path[PATH_MAX]) {
+  if (!cli_find_command(name, path)) {
+    if (!strchr(name, '/') && access(name, F_OK) == 0)
+      return cli_fail(CLI_NOT_FOUND, "%s is not on PATH; for the file here, write ./%s", name,
+                      name);
+    return cli_fail(CLI_NOT_FOUND, "%s is not on PATH; give the path of a program or a .cu file",
+                    name);
+  }
+  struct stat status;
+  if (stat(path, &status) != 0)
+    return cli_fail(errno == ENOENT ? CLI_NOT_FOUND : CLI_CANNOT_RUN,
+                    "cannot run %s: %s; give the path of a program or a .cu file", name,
+                    strerror(errno));
+  if (!S_ISREG(status.st_mode))
+    return cli_fail(CLI_CANNOT_RUN, "%s is not a file; give a program or a .cu file", name);
+  if (access(path, X_OK) != 0)
+    return cli_fail(CLI_CANNOT_RUN, "%s is not executable; if it is a program, chmod +x it", name);
+  return 0;
+}
+
+// Refuses a program that could only fail, while that can still be said plainly.
+static int check_binary(const char *name, const cuda_binary *binary, cli_environment *environment) {
+  Elf64_Phdr interpreter;
+  if (cuda_binary_find(binary, ".nvFatBinSegment").records.data &&
+      !cuda_binary_segment(binary, PT_INTERP, &interpreter))
+    return cli_fail(CLI_CANNOT_RUN, "%s does not use the dynamic loader; link it without -static",
+                    name);
+  if (cuda_binary_is_stripped(binary)) return cli_fail(CLI_CANNOT_RUN, CUDA_STRIPPED_MESSAGE, name);
+  const char *needed;
+  for (size_t i = 0; (needed = cuda_binary_needed(binary, i)); i++)
+    if (strstr(needed, "libtsan") == needed || strstr(needed, "liblsan") == needed)
+      cli_environment_for_thread_sanitizer(environment);
+  return 0;
+}
+
+static int check_program(const char *name, const char *path, cli_environment *environment) {
+  cuda_binary binary;
+  if (!cuda_binary_open(path, &binary)) return 0; // a script, perhaps
+  int status = check_binary(name, &binary, environment);
+  cuda_binary_close(&binary);
+  return status;
+}
+
+static void export_variables(const cli_environment *environment, const char *prefix) {
+  VEC_EACH (variable, &environment->variables) {
+    if (strncmp(variable->name, prefix, strlen(prefix)) == 0)
+      setenv(variable->name, variable->value, true);
+  }
+}
+
+static int run(cli_environment *environment, char **command) {
+  export_variables(environment, "MARGAY_");
+  rt_settings settings;
+  diag error;
+  if (!rt_settings_read(&settings, &error)) return cli_fail(CLI_USAGE, "%s", error.text);
+
+  const char *name = command[0];
+  char path[PATH_MAX];
+  int status = is_source(name) ? cli_build_source(name, settings.cache_folder, path)
+                               : find_program(name, path);
+  if (status == 0) status = check_program(name, path, environment);
+  if (status != 0) return status;
+  export_variables(environment, "");
+  execv(path, command);
+  if (errno == ENOENT)
+    return cli_fail(CLI_CANNOT_RUN, "cannot run %s: the interpreter that it names is missing",
+                    name);
+  return cli_fail(CLI_CANNOT_RUN,
+                  "cannot run %s: %s; give a program for this machine or a .cu file", name,
+                  strerror(errno));
+}
+
+int cli_run(int argc, char **argv) {
+  cli_environment environment = {0};
+  diag error;
+  int next, status;
+  if (!cli_environment_read(&environment, argc, argv, &next, &error))
+    status = cli_fail(CLI_USAGE, "%s", error.text);
+  else if (environment.wants_help)
+    status = cli_help();
+  else if (next >= argc)
+    status = cli_fail(CLI_USAGE, "run needs a program or a .cu file; see margay --help");
+  else
+    status = run(&environment, argv + next);
+  arena_free(&environment.arena);
+  return status;
+}

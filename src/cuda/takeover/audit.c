@@ -1,0 +1,87 @@
+// The library that LD_AUDIT names. The dynamic loader shows it every library that a process looks
+// for or has mapped, before that library's code runs. It lives in a namespace of its own, and loads
+// the core library into the program's at the first CUDA call, so other processes pay very little.
+#include <dlfcn.h>
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/bits.h"
+#include "cuda/entry/entry.h"
+#include "cuda/takeover/patch.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+enum { CANNOT_RUN = 126, LONGEST_NAME = 32 };
+
+static char folder[PATH_MAX - LONGEST_NAME];
+
+static const char *own_path(char path[PATH_MAX], const char *name) {
+  snprintf(path, PATH_MAX, "%s/%s", folder, name);
+  return path;
+}
+
+static void *core_function(const char *name) {
+  char path[PATH_MAX];
+  void *core = dlmopen(LM_ID_BASE, own_path(path, "libmargay.so"), RTLD_NOW | RTLD_LOCAL);
+  void *function = core ? dlsym(core, name) : NULL;
+  if (function) return function;
+  dprintf(STDERR_FILENO, "margay: %s; build or install Margay again\n", dlerror());
+  _exit(CANNOT_RUN);
+}
+
+// The gate in this library comes here, and patched code goes to that gate.
+uint64_t margay_call(cuda_entry *entry, const cuda_frame *frame) {
+  static __typeof__(margay_call) *_Atomic in_core;
+  if (!in_core) in_core = (__typeof__(margay_call) *)core_function("margay_call");
+  return in_core(entry, frame);
+}
+
+EXPORT unsigned la_version(unsigned version) {
+  Dl_info self;
+  char path[PATH_MAX];
+  if (!dladdr(folder, &self) || !realpath(self.dli_fname, path)) return 0;
+  snprintf(folder, sizeof folder, "%.*s", (int)(strrchr(path, '/') - path), path);
+  return MIN_OF(version, LAV_CURRENT);
+}
+
+// Whether `name` is STEM.so..., or STEM-HASH.so... as in a Python wheel.
+static bool is_library(const char *name, const char *stem) {
+  size_t length = strlen(stem);
+  return strncmp(name, stem, length) == 0 && (name[length] == '.' || name[length] == '-') &&
+         strstr(name, ".so");
+}
+
+static const char *substitute_for(const char *name) {
+  if (is_library(name, "libcuda")) return "libcuda.so.1";
+  if (!is_library(name, "libcudart")) return NULL;
+  const char *version = strstr(name, ".so") + strlen(".so");
+  if (!*version || strncmp(version, ".13", 3) == 0) return "libcudart.so.13";
+  return strncmp(version, ".12", 3) == 0 ? "libcudart.so.12" : NULL;
+}
+
+// This wins over RPATH, RUNPATH and dlopen with a full path. The loader's lock is held.
+EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
+  static char path[PATH_MAX];
+  (void)cookie;
+  const char *substitute = flag == LA_SER_ORIG ? substitute_for(basename(name)) : NULL;
+  return (char *)(substitute ? own_path(path, substitute) : name);
+}
+
+EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie) {
+  (void)lmid;
+  (void)cookie;
+  size_t length = strlen(folder);
+  bool is_ours = strncmp(map->l_name, folder, length) == 0 && map->l_name[length] == '/';
+  if (is_ours || substitute_for(basename(map->l_name))) return 0;
+  diag error;
+  if (!cuda_patch_runtime(map, map->l_name[0] ? map->l_name : "/proc/self/exe", &error))
+    dprintf(STDERR_FILENO,
+            "margay: cannot take over the CUDA runtime in %s: %s; build it with nvcc -cudart "
+            "shared\n",
+            map->l_name[0] ? map->l_name : "the program", error.text);
+  return 0;
+}

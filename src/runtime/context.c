@@ -1,0 +1,104 @@
+#include "runtime/context.h"
+
+#include <string.h>
+
+#include "base/bits.h"
+#include "runtime/attributes.h"
+#include "runtime/lock.h"
+#include "runtime/stream.h"
+#include "runtime/task.h"
+
+enum { MOST_STACK_BYTES = 512 << 10, MOST_FETCH_BYTES = 128 };
+
+// As a fresh context of an H100 reports them.
+static const size_t default_limits[CU_LIMIT_MAX] = {
+    [CU_LIMIT_STACK_SIZE] = 1024,
+    [CU_LIMIT_PRINTF_FIFO_SIZE] = 8650752,
+    [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
+    [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
+    [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64,
+};
+
+const rt_class rt_context_class = {0};
+
+rt_context *rt_context_new(rt_device *d) {
+  rt_context *context = RT_NEW(rt_context);
+  rt_object_add(&context->object, &rt_context_class, NULL);
+  context->device = d;
+  return context;
+}
+
+void rt_context_activate(rt_context *context) {
+  if (context->is_active) return;
+  rt_forbid_children();
+  context->is_active = true;
+  context->sticky = CUDA_SUCCESS;
+  context->cache_config = CU_FUNC_CACHE_PREFER_NONE;
+  memcpy(context->limits, default_limits, sizeof default_limits);
+  context->legacy_stream = rt_stream_create(context, CU_STREAM_DEFAULT, 0);
+}
+
+void rt_context_reset(rt_context *context) {
+  while (!LIST_EMPTY(&context->busy_streams)) rt_context_synchronize(context);
+  rt_output_flush();
+  for (rt_object *object; (object = LIST_FIRST(&context->objects));) object->class->destroy(object);
+  context->legacy_stream = NULL;
+  context->is_active = false;
+  context->sticky = CUDA_SUCCESS;
+}
+
+CUresult rt_context_synchronize(rt_context *context) {
+  rt_task *join = rt_task_marker(context);
+  rt_stream *stream;
+  LIST_FOREACH(stream, &context->busy_streams, busy_link) rt_task_follow(join, stream->last);
+  rt_task_await(join);
+  return context->sticky;
+}
+
+static bool backend_limit(CUlimit limit, device_limit *found) {
+  switch (limit) {
+  case CU_LIMIT_STACK_SIZE: *found = DEVICE_LIMIT_STACK; return true;
+  case CU_LIMIT_MALLOC_HEAP_SIZE: *found = DEVICE_LIMIT_HEAP; return true;
+  case CU_LIMIT_PRINTF_FIFO_SIZE: *found = DEVICE_LIMIT_PRINTF; return true;
+  default: return false;
+  }
+}
+
+static CUresult check_limit(CUlimit limit) {
+  if ((unsigned)limit >= CU_LIMIT_MAX) return CUDA_ERROR_INVALID_VALUE;
+  if (limit == CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH || limit > CU_LIMIT_PERSISTING_L2_CACHE_SIZE)
+    return CUDA_ERROR_UNSUPPORTED_LIMIT;
+  return CUDA_SUCCESS;
+}
+
+static size_t highest_value(CUlimit limit) {
+  switch (limit) {
+  case CU_LIMIT_STACK_SIZE: return MOST_STACK_BYTES;
+  case CU_LIMIT_MAX_L2_FETCH_GRANULARITY: return MOST_FETCH_BYTES;
+  case CU_LIMIT_PERSISTING_L2_CACHE_SIZE: return RT_LIMIT(MAX_PERSISTING_L2_CACHE_SIZE);
+  default: return SIZE_MAX;
+  }
+}
+
+CUresult rt_context_set_limit(rt_context *context, CUlimit limit, size_t value) {
+  RT_TRY(check_limit(limit));
+  if (value > highest_value(limit)) return CUDA_ERROR_INVALID_VALUE;
+  device_limit kept;
+  if (!backend_limit(limit, &kept)) {
+    context->limits[limit] = value;
+    return CUDA_SUCCESS;
+  }
+  RT_TRY(rt_context_synchronize(context));
+  device *backend = rt_backend(context);
+  if (limit == CU_LIMIT_STACK_SIZE) value = align_up(value, 16);
+  return backend->ops->set_limit(backend, kept, value) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult rt_context_get_limit(const rt_context *context, CUlimit limit, size_t *value) {
+  RT_TRY(check_limit(limit));
+  device *backend = rt_backend(context);
+  device_limit kept;
+  *value =
+      backend_limit(limit, &kept) ? backend->ops->get_limit(backend, kept) : context->limits[limit];
+  return CUDA_SUCCESS;
+}

@@ -1,0 +1,83 @@
+#include "runtime/event.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "runtime/stream.h"
+#include "runtime/task.h"
+
+static void destroy(void *event) {
+  rt_event_destroy(event);
+}
+
+const rt_class rt_event_class = {destroy};
+
+rt_event *rt_event_create(rt_context *context, unsigned flags) {
+  rt_event *event = RT_NEW(rt_event);
+  rt_object_add(&event->object, &rt_event_class, context);
+  event->flags = flags;
+  event->references = 1;
+  return event;
+}
+
+void rt_event_destroy(rt_event *event) {
+  rt_object_remove(&event->object);
+  rt_event_release(event);
+}
+
+void rt_event_release(rt_event *event) {
+  if (--event->references == 0) free(event);
+}
+
+CUresult rt_event_record(rt_event *event, rt_stream *stream, bool external) {
+  if (external) return CUDA_ERROR_ILLEGAL_STATE;
+  return rt_stream_submit(stream, &(rt_operation){.kind = RT_RECORD, .event = event});
+}
+
+CUresult rt_event_block(rt_event *event, rt_stream *stream, bool external) {
+  if (external) return CUDA_ERROR_ILLEGAL_STATE;
+  return rt_stream_submit(stream, &(rt_operation){.kind = RT_WAIT_EVENT, .event = event});
+}
+
+void rt_event_expect(rt_event *event, rt_task *record) {
+  event->references++;
+  event->was_recorded = true;
+  event->pending = record;
+}
+
+void rt_event_reached(rt_event *event, const rt_task *record) {
+  if (event->pending == record) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    event->nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    event->pending = NULL;
+  }
+  rt_event_release(event);
+}
+
+CUresult rt_event_query(const rt_event *event) {
+  RT_TRY(event->object.context->sticky);
+  if (event->pending) return CUDA_ERROR_NOT_READY;
+  rt_output_flush();
+  return CUDA_SUCCESS;
+}
+
+CUresult rt_event_synchronize(rt_event *event) {
+  rt_context *context = event->object.context;
+  rt_task *join = rt_task_marker(context);
+  rt_task_follow(join, event->pending);
+  rt_task_await(join);
+  return context->sticky;
+}
+
+static bool has_time(const rt_event *event) {
+  return event->was_recorded && !(event->flags & CU_EVENT_DISABLE_TIMING);
+}
+
+CUresult rt_event_elapsed(const rt_event *start, const rt_event *end, float *milliseconds) {
+  RT_TRY(start->object.context->sticky);
+  if (!has_time(start) || !has_time(end)) return CUDA_ERROR_INVALID_HANDLE;
+  if (start->pending || end->pending) return CUDA_ERROR_NOT_READY;
+  *milliseconds = (float)((double)(int64_t)(end->nanoseconds - start->nanoseconds) / 1e6);
+  return CUDA_SUCCESS;
+}

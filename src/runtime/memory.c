@@ -1,0 +1,88 @@
+#include "runtime/memory.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+static void *by_address; // a search tree of allocations
+
+// Allocations never overlap, so a range is "equal" to whichever one it touches.
+static int compare(const void *left, const void *right) {
+  const rt_allocation *a = left, *b = right;
+  if (a->address < b->address) return b->address - a->address < a->size ? 0 : -1;
+  return a->address - b->address < b->size ? 0 : 1;
+}
+
+static void destroy(void *allocation) {
+  rt_memory_remove(allocation);
+}
+
+static const rt_class allocation_class = {destroy};
+
+rt_allocation *rt_memory_add(rt_context *owner, const rt_allocation *description) {
+  rt_allocation *allocation = rt_duplicate(description, sizeof *description);
+  rt_allocation **listed = (rt_allocation **)tsearch(allocation, &by_address, compare);
+  if (!listed || *listed != allocation) {
+    free(allocation);
+    return NULL;
+  }
+  rt_object_add(&allocation->object, &allocation_class, owner);
+  return allocation;
+}
+
+void rt_memory_remove(rt_allocation *allocation) {
+  tdelete(allocation, &by_address, compare);
+  if (allocation->source->release) allocation->source->release(allocation);
+  rt_object_remove(&allocation->object);
+  free(allocation);
+}
+
+rt_allocation *rt_memory_find(uint64_t address) {
+  rt_allocation key = {.address = address, .size = 1};
+  rt_allocation **found = (rt_allocation **)tfind(&key, &by_address, compare);
+  return found ? *found : NULL;
+}
+
+static CUresult free_plain(rt_allocation *allocation) {
+  rt_memory_remove(allocation);
+  return CUDA_SUCCESS;
+}
+
+static void release_plain(rt_allocation *allocation) {
+  device *backend = allocation->device->backend;
+  backend->ops->release(backend, allocation->address, allocation->size);
+}
+
+static const rt_memory_source plain_memory = {free_plain, release_plain};
+const rt_memory_source rt_borrowed_memory = {0};
+
+CUresult rt_memory_allocate(rt_context *context, uint64_t size, rt_memory_kind kind,
+                            rt_allocation **made) {
+  static const device_memory_kind backend_kind[] = {[RT_MEMORY_DEVICE] = DEVICE_MEMORY_PRIVATE,
+                                                    [RT_MEMORY_MANAGED] = DEVICE_MEMORY_MANAGED,
+                                                    [RT_MEMORY_PINNED] = DEVICE_MEMORY_PINNED};
+  device *backend = rt_backend(context);
+  rt_allocation description = {.device = context->device,
+                               .address = backend->ops->allocate(backend, size, backend_kind[kind]),
+                               .size = size,
+                               .kind = kind,
+                               .source = &plain_memory};
+  if (!description.address) return CUDA_ERROR_OUT_OF_MEMORY;
+  *made = rt_memory_add(context, &description);
+  if (*made) return CUDA_SUCCESS;
+  release_plain(&description);
+  return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+static rt_allocation *find_freeable(uint64_t address) {
+  rt_allocation *found = rt_memory_find(address);
+  return found && found->address == address && found->source->free ? found : NULL;
+}
+
+CUresult rt_memory_free(uint64_t address) {
+  rt_allocation *allocation = find_freeable(address);
+  if (!allocation) return CUDA_ERROR_INVALID_VALUE;
+  rt_context *owner = allocation->object.context;
+  RT_TRY(rt_context_synchronize(owner ? owner : allocation->device->primary));
+  allocation = find_freeable(address); // another thread may have freed it meanwhile
+  return allocation ? allocation->source->free(allocation) : CUDA_ERROR_INVALID_VALUE;
+}

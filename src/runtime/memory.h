@@ -1,0 +1,48 @@
+// The ranges of addresses that CUDA knows about. Any other address is pageable host memory.
+#pragma once
+
+#include "runtime/context.h"
+
+typedef enum rt_memory_kind {
+  RT_MEMORY_DEVICE,
+  RT_MEMORY_MANAGED,
+  RT_MEMORY_PINNED,
+  RT_MEMORY_REGISTERED, // the program's own memory, which kernels may use
+} rt_memory_kind;
+
+typedef struct rt_allocation rt_allocation;
+
+// Where an allocation's memory came from.
+typedef struct rt_memory_source {
+  // Carries out the program's call to free it, once the context's work is done. NULL if the program
+  // may not free it so.
+  CUresult (*free)(rt_allocation *allocation);
+  // Gives the memory back as the allocation is removed. NULL if there is nothing to do.
+  void (*release)(rt_allocation *allocation);
+} rt_memory_source;
+
+struct rt_allocation {
+  rt_object object; // the owning context may be NULL
+  rt_device *device;
+  uint64_t address, size;
+  rt_memory_kind kind;
+  unsigned flags; // as given to the call that made it
+  bool synchronous_operations;
+  const rt_memory_source *source;
+  void *source_data;
+};
+
+// Memory that belongs to something else, such as a module's variable or the program itself.
+extern const rt_memory_source rt_borrowed_memory;
+
+// Takes memory from the context's device. `size` is not 0.
+CUresult rt_memory_allocate(rt_context *context, uint64_t size, rt_memory_kind kind,
+                            rt_allocation **made);
+// Waits for the owner's work, then frees the allocation that starts at `address`.
+CUresult rt_memory_free(uint64_t address);
+
+// Lists a copy of `description`, whose `object` is ignored. NULL if it overlaps another allocation.
+rt_allocation *rt_memory_add(rt_context *owner, const rt_allocation *description);
+void rt_memory_remove(rt_allocation *allocation);
+// The allocation that holds an address, or NULL.
+rt_allocation *rt_memory_find(uint64_t address);

@@ -1,0 +1,145 @@
+#include "runtime/runtime.h"
+
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "runtime/context.h"
+#include "runtime/lock.h"
+
+// A program that prints much and never synchronises must not fill memory.
+enum { MOST_OUTPUT_KEPT = 64 << 20 };
+
+typedef struct output {
+  STAILQ_ENTRY(output) link;
+  char *text;
+  bool is_error;
+} output;
+
+// It is held for well under a microsecond at a time, so spinning first beats sleeping.
+pthread_mutex_t rt_mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
+
+static struct {
+  rt_options options;
+  bool started, forbids_children, is_orphan;
+  rt_device devices[RT_MAX_DEVICES];
+  diag last_report;
+  STAILQ_HEAD(, output) outputs;
+  size_t output_bytes;
+} runtime = {.outputs = STAILQ_HEAD_INITIALIZER(runtime.outputs)};
+
+void rt_lock(void) {
+  pthread_mutex_lock(&rt_mutex);
+}
+
+static void after_fork_in_parent(void) {
+  pthread_mutex_unlock(&rt_mutex);
+}
+
+static void after_fork_in_child(void) {
+  runtime.is_orphan = runtime.forbids_children;
+  pthread_mutex_unlock(&rt_mutex);
+}
+
+void rt_forbid_children(void) {
+  runtime.forbids_children = true;
+}
+
+bool rt_is_orphan(void) {
+  return runtime.is_orphan;
+}
+
+CUresult rt_start(const rt_options *options) {
+  runtime.options = *options;
+  diag error;
+  // The devices share one backend, and so one address space and one pool of threads.
+  device *backend = device_open(options->device, &runtime.options.device_options, &error);
+  if (!backend) return rt_fail(CUDA_ERROR_NO_DEVICE, "%s", error.text);
+  for (unsigned i = 0; i < options->device_count; i++) {
+    rt_device *d = &runtime.devices[i];
+    *d = (rt_device){.ordinal = (int)i, .backend = backend};
+    d->primary = rt_context_new(d);
+  }
+  pthread_atfork(rt_lock, after_fork_in_parent, after_fork_in_child);
+  runtime.started = true;
+  return CUDA_SUCCESS;
+}
+
+CUresult rt_status(void) {
+  return runtime.started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+const rt_options *rt_get_options(void) {
+  return &runtime.options;
+}
+
+CUresult rt_device_get(int ordinal, rt_device **found) {
+  RT_TRY(rt_status());
+  if (ordinal < 0 || ordinal >= (int)runtime.options.device_count) return CUDA_ERROR_INVALID_DEVICE;
+  *found = &runtime.devices[ordinal];
+  return CUDA_SUCCESS;
+}
+
+CUresult rt_fail(CUresult status, const char *format, ...) {
+  diag message;
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message.text, sizeof message.text, format, arguments);
+  va_end(arguments);
+  if (runtime.options.report && strcmp(message.text, runtime.last_report.text) != 0)
+    runtime.options.report(message.text);
+  runtime.last_report = message;
+  return status;
+}
+
+void rt_output_keep(char *text, bool is_error) {
+  if (!text) return;
+  output *kept = RT_NEW(output);
+  *kept = (output){.text = text, .is_error = is_error};
+  STAILQ_INSERT_TAIL(&runtime.outputs, kept, link);
+  runtime.output_bytes += strlen(text);
+  if (runtime.output_bytes > MOST_OUTPUT_KEPT) rt_output_flush();
+}
+
+void rt_output_flush(void) {
+  for (output *kept; (kept = STAILQ_FIRST(&runtime.outputs));) {
+    STAILQ_REMOVE_HEAD(&runtime.outputs, link);
+    if (runtime.options.print) runtime.options.print(kept->text, kept->is_error);
+    free(kept->text);
+    free(kept);
+  }
+  runtime.output_bytes = 0;
+}
+
+void rt_thread_start(const char *name, void *(*run)(void *)) {
+  sigset_t asynchronous, before;
+  sigfillset(&asynchronous);
+  static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&asynchronous, faults[i]);
+  pthread_sigmask(SIG_BLOCK, &asynchronous, &before);
+  pthread_t thread;
+  if (pthread_create(&thread, NULL, run, NULL) != 0) {
+    rt_fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot start a thread; raise the limit on processes");
+    abort();
+  }
+  pthread_setname_np(thread, name);
+  pthread_detach(thread);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+void *rt_alloc(size_t bytes) {
+  return memset(rt_resize(NULL, 1, bytes), 0, bytes);
+}
+
+void *rt_resize(void *items, size_t count, size_t item_size) {
+  void *resized = count && item_size ? reallocarray(items, count, item_size) : realloc(items, 1);
+  if (!resized) abort();
+  return resized;
+}
+
+void *rt_duplicate(const void *data, size_t bytes) {
+  void *copy = rt_resize(NULL, 1, bytes);
+  return bytes ? memcpy(copy, data, bytes) : copy;
+}

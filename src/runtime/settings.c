@@ -1,0 +1,93 @@
+#include "runtime/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/bits.h"
+
+static bool read_count(const char *value, unsigned most, unsigned *count, diag *error) {
+  size_t digits = strspn(value, "0123456789");
+  unsigned long number = digits && !value[digits] ? strtoul(value, NULL, 10) : 0;
+  if (number < 1 || number > most)
+    return diag_fail(error, "'%s' is not a whole number from 1 to %u", value, most);
+  *count = (unsigned)number;
+  return true;
+}
+
+static bool read_either(const char *value, const char *no, const char *yes, bool *on, diag *error) {
+  *on = strcmp(value, yes) == 0;
+  return *on || strcmp(value, no) == 0 ||
+         diag_fail(error, "'%s' is neither %s nor %s", value, no, yes);
+}
+
+static bool read_device(rt_settings *settings, const char *value, diag *error) {
+  if (strcmp(value, "gpu") == 0 || strcmp(value, "auto") == 0)
+    return diag_fail(error, "this version has no device '%s'; use cpu or ref", value);
+  if (strcmp(value, "cpu") != 0 && strcmp(value, "ref") != 0)
+    return diag_fail(error, "unknown device '%s'; use cpu or ref", value);
+  settings->device = value[0] == 'c' ? "cpu" : "ref";
+  return true;
+}
+
+static bool read_threads(rt_settings *settings, const char *value, diag *error) {
+  return read_count(value, RT_MAX_THREADS, &settings->threads, error);
+}
+
+static bool read_device_count(rt_settings *settings, const char *value, diag *error) {
+  return read_count(value, RT_MAX_DEVICES, &settings->device_count, error);
+}
+
+static bool read_log(rt_settings *settings, const char *value, diag *error) {
+  return read_either(value, "0", "1", &settings->log, error);
+}
+
+static bool read_perf_map(rt_settings *settings, const char *value, diag *error) {
+  return read_either(value, "0", "1", &settings->perf_map, error);
+}
+
+static bool read_jit(rt_settings *settings, const char *value, diag *error) {
+  return read_either(value, "auto", "always", &settings->always_compile, error);
+}
+
+static bool set_cache(rt_settings *settings, const char *folder, const char *rest) {
+  int length = snprintf(settings->cache_folder, PATH_MAX, "%s%s", folder, rest);
+  if (length >= PATH_MAX) settings->cache_folder[0] = '\0';
+  return length < PATH_MAX;
+}
+
+static bool read_cache(rt_settings *settings, const char *value, diag *error) {
+  return set_cache(settings, strcmp(value, "off") == 0 ? "" : value, "") ||
+         diag_fail(error, "the path is longer than %d bytes", PATH_MAX - 1);
+}
+
+static const struct {
+  const char *name;
+  bool (*read)(rt_settings *settings, const char *value, diag *error);
+} variables[] = {
+    {"MARGAY_DEVICE", read_device},        {"MARGAY_THREADS", read_threads},
+    {"MARGAY_DEVICES", read_device_count}, {"MARGAY_LOG", read_log},
+    {"MARGAY_PERF_MAP", read_perf_map},    {"MARGAY_JIT", read_jit},
+    {"MARGAY_CACHE", read_cache},
+};
+
+bool rt_setting_check(const char *variable, const char *value, diag *error) {
+  rt_settings scratch;
+  for (size_t i = 0; i < COUNT_OF(variables); i++)
+    if (strcmp(variables[i].name, variable) == 0) return variables[i].read(&scratch, value, error);
+  return diag_fail(error, "there is no such setting");
+}
+
+bool rt_settings_read(rt_settings *settings, diag *error) {
+  *settings = (rt_settings){.device = "cpu", .device_count = 1};
+  const char *cache_home = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+  if (cache_home && cache_home[0] == '/')
+    set_cache(settings, cache_home, "/margay");
+  else if (home && home[0] == '/')
+    set_cache(settings, home, "/.cache/margay");
+  for (size_t i = 0; i < COUNT_OF(variables); i++) {
+    const char *value = getenv(variables[i].name);
+    if (value && *value && !variables[i].read(settings, value, error))
+      return diag_prefix(error, "%s", variables[i].name);
+  }
+  return true;
+}

@@ -1,0 +1,107 @@
+#include "runtime/stream.h"
+
+#include <stdlib.h>
+
+#include "runtime/task.h"
+
+// A GPU's queue holds about a thousand launches, so no program can count on more.
+enum { MOST_QUEUED = 8192 };
+
+static void destroy(void *stream) {
+  rt_stream_destroy(stream);
+}
+
+const rt_class rt_stream_class = {destroy};
+
+rt_stream *rt_stream_create(rt_context *context, unsigned flags, int priority) {
+  rt_stream *stream = RT_NEW(rt_stream);
+  rt_object_add(&stream->object, &rt_stream_class, context);
+  stream->flags = flags;
+  stream->priority = rt_clamp_priority(priority);
+  stream->hints.synchronization = CU_SYNC_POLICY_AUTO;
+  stream->hints.domain_map.remote = 1;
+  return stream;
+}
+
+void rt_stream_destroy(rt_stream *stream) {
+  rt_object_remove(&stream->object);
+  if (!stream->last) free(stream);
+}
+
+static bool is_blocking(const rt_stream *stream) {
+  return !(stream->flags & CU_STREAM_NON_BLOCKING);
+}
+
+// Makes `task` follow all that new work in the stream must.
+static void follow_stream(rt_task *task, const rt_stream *stream) {
+  const rt_context *context = stream->object.context;
+  if (stream == context->legacy_stream) {
+    const rt_stream *other;
+    LIST_FOREACH(other, &context->busy_streams, busy_link) {
+      if (is_blocking(other)) rt_task_follow(task, other->last);
+    }
+    return;
+  }
+  rt_task_follow(task, stream->last);
+  if (is_blocking(stream)) rt_task_follow(task, context->legacy_stream->last);
+}
+
+bool rt_stream_is_idle(const rt_stream *stream) {
+  const rt_context *context = stream->object.context;
+  if (stream != context->legacy_stream)
+    return !stream->last && !(is_blocking(stream) && context->legacy_stream->last);
+  const rt_stream *other;
+  LIST_FOREACH(other, &context->busy_streams, busy_link) {
+    if (is_blocking(other)) return false;
+  }
+  return true;
+}
+
+static CUresult submit(rt_stream *stream, const rt_operation *operation, bool waits) {
+  rt_context *context = stream->object.context;
+  RT_TRY(context->sticky);
+  rt_span span = rt_task_plan(context, operation);
+  follow_stream(span.first, stream);
+  if (!stream->last) LIST_INSERT_HEAD(&context->busy_streams, stream, busy_link);
+  stream->last = span.last;
+  span.last->stream = stream;
+  rt_task_release(span.first);
+  stream->depth++;
+  return waits || stream->depth == MOST_QUEUED ? rt_stream_synchronize(stream) : CUDA_SUCCESS;
+}
+
+CUresult rt_stream_submit(rt_stream *stream, const rt_operation *operation) {
+  return submit(stream, operation, false);
+}
+
+CUresult rt_stream_run(rt_stream *stream, const rt_operation *operation) {
+  return submit(stream, operation, true);
+}
+
+void rt_stream_advance(rt_stream *stream, const rt_task *task) {
+  stream->depth--;
+  if (stream->last != task) return;
+  stream->last = NULL;
+  LIST_REMOVE(stream, busy_link);
+  if (!stream->object.class) free(stream);
+}
+
+CUresult rt_stream_query(rt_stream *stream) {
+  const rt_context *context = stream->object.context;
+  RT_TRY(context->sticky);
+  bool done = stream == context->legacy_stream ? rt_stream_is_idle(stream) : !stream->last;
+  if (!done) return CUDA_ERROR_NOT_READY;
+  rt_output_flush();
+  return CUDA_SUCCESS;
+}
+
+CUresult rt_stream_synchronize(rt_stream *stream) {
+  rt_context *context = stream->object.context;
+  rt_task *join = rt_task_marker(context);
+  if (stream == context->legacy_stream)
+    follow_stream(join, stream);
+  else
+    rt_task_follow(join, stream->last);
+  rt_task_await(join);
+  return context->sticky;
+}

@@ -1,0 +1,52 @@
+// Streams: work in order. Work in the legacy stream also follows, and is followed by, the work of
+// every blocking stream of its context.
+#pragma once
+
+#include "base/bits.h"
+#include "runtime/context.h"
+#include "runtime/operation.h"
+
+enum { RT_LOWEST_PRIORITY = 0, RT_HIGHEST_PRIORITY = -5 };
+
+static inline int rt_clamp_priority(int priority) {
+  return MAX_OF(RT_HIGHEST_PRIORITY, MIN_OF(priority, RT_LOWEST_PRIORITY));
+}
+
+// What a program may say about a stream that changes nothing on a CPU.
+typedef struct rt_stream_hints {
+  CUaccessPolicyWindow window;
+  CUsynchronizationPolicy synchronization;
+  CUlaunchMemSyncDomainMap domain_map;
+  CUlaunchMemSyncDomain domain;
+} rt_stream_hints;
+
+struct CUstream_st {
+  rt_object object;
+  unsigned flags;
+  int priority;
+  rt_stream_hints hints;
+  rt_task *last;  // NULL when the stream is idle
+  unsigned depth; // how many operations are unfinished
+  LIST_ENTRY(CUstream_st) busy_link;
+};
+
+extern const rt_class rt_stream_class;
+
+// The priority is clamped to the device's range.
+rt_stream *rt_stream_create(rt_context *context, unsigned flags, int priority);
+// The handle dies at once, and the stream when its work is done.
+void rt_stream_destroy(rt_stream *stream);
+
+// Queues a copy of an operation whose arguments have been checked. Waits if the queue is very long.
+CUresult rt_stream_submit(rt_stream *stream, const rt_operation *operation);
+// The same, and waits for it.
+CUresult rt_stream_run(rt_stream *stream, const rt_operation *operation);
+// Whether an operation submitted now would start at once.
+bool rt_stream_is_idle(const rt_stream *stream);
+// CUDA_ERROR_NOT_READY while there is work.
+CUresult rt_stream_query(rt_stream *stream);
+// Waits for the work submitted so far. Returns the sticky error.
+CUresult rt_stream_synchronize(rt_stream *stream);
+
+// For the scheduler: one of the stream's operations has finished.
+void rt_stream_advance(rt_stream *stream, const rt_task *task);

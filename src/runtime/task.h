@@ -1,0 +1,43 @@
+// The scheduler. A task is one run of an operation; it starts when the tasks that it follows have
+// finished, and is freed when it has. Streams and graphs are only ways of saying what follows what.
+#pragma once
+
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+#include "runtime/operation.h"
+
+struct rt_task {
+  rt_operation operation;
+  rt_context *context;
+  rt_stream *stream;   // told when the task finishes; or NULL
+  atomic_bool *signal; // set when the task finishes; or NULL
+  unsigned obstacles;  // unfinished tasks that it follows, and one more until it is released
+  unsigned follower_count, follower_capacity;
+  rt_task **followers, *first_followers[2];
+  STAILQ_ENTRY(rt_task) link; // in at most one queue
+  uint64_t word;              // read from the device
+  _Alignas(16) char data[];
+};
+
+typedef STAILQ_HEAD(rt_task_queue, rt_task) rt_task_queue;
+
+// The tasks of one operation: all follow `first`, and `last` follows all.
+typedef struct rt_span {
+  rt_task *first, *last;
+} rt_span;
+
+// Makes the tasks of an operation. Nothing starts until `first` is released.
+rt_span rt_task_plan(rt_context *context, const rt_operation *operation);
+// An unreleased task that does nothing.
+rt_task *rt_task_marker(rt_context *context);
+// `task` has not started. `earlier` is unfinished, or NULL for nothing.
+void rt_task_follow(rt_task *task, rt_task *earlier);
+void rt_task_release(rt_task *task);
+// Releases a marker and waits for it. This is a point of synchronisation, so kernels' output
+// appears.
+void rt_task_await(rt_task *marker);
+
+// For whoever was handed a started task.
+void rt_task_finish(rt_task *task);
+void rt_task_retry(rt_task *task);

@@ -1,0 +1,54 @@
+#include "runtime/transfer.h"
+
+#include "runtime/memory.h"
+
+// Up to this much pageable memory is set aside, so that the caller need not wait for a busy stream.
+enum { MOST_STAGED_BYTES = 1 << 20 };
+
+// The distance from a box's first byte to the one past its last, or UINT64_MAX.
+static uint64_t extent_of(const device_transfer *transfer, const device_box *box) {
+  uint64_t rows, slices, sum;
+  if (__builtin_mul_overflow(transfer->height - 1, box->row_pitch, &rows) ||
+      __builtin_mul_overflow(transfer->depth - 1, box->slice_pitch, &slices) ||
+      __builtin_add_overflow(rows, slices, &sum) ||
+      __builtin_add_overflow(sum, transfer->width, &sum))
+    return UINT64_MAX;
+  return sum;
+}
+
+static bool is_inside(const device_transfer *transfer, const device_box *box, rt_side side) {
+  uint64_t extent = extent_of(transfer, box);
+  if (!box->address || extent > UINT64_MAX - box->address) return false;
+  const rt_allocation *allocation = rt_memory_find(box->address);
+  if (!allocation) return side == RT_SIDE_ANY;
+  return extent <= allocation->size - (box->address - allocation->address);
+}
+
+CUresult rt_transfer_check(const device_transfer *transfer, rt_side to, rt_side from) {
+  if (rt_transfer_is_empty(transfer)) return CUDA_SUCCESS;
+  if (!is_inside(transfer, &transfer->to, to)) return CUDA_ERROR_INVALID_VALUE;
+  if (transfer->fill_size)
+    return transfer->to.address % transfer->fill_size ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+  return is_inside(transfer, &transfer->from, from) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+static bool host_sees(const rt_allocation *allocation) {
+  return !allocation || allocation->kind != RT_MEMORY_DEVICE || allocation->synchronous_operations;
+}
+
+CUresult rt_transfer_submit(rt_stream *stream, const device_transfer *transfer, bool asynchronous) {
+  if (rt_transfer_is_empty(transfer)) return CUDA_SUCCESS;
+  const rt_allocation *to = rt_memory_find(transfer->to.address);
+  const rt_allocation *from = transfer->fill_size ? to : rt_memory_find(transfer->from.address);
+  rt_operation operation = {.kind = RT_TRANSFER, .transfer = *transfer};
+  bool waits = asynchronous ? !to || !from : host_sees(to) || host_sees(from);
+
+  uint64_t source_bytes = extent_of(transfer, &transfer->from);
+  if (asynchronous && to && !from && source_bytes <= MOST_STAGED_BYTES &&
+      !rt_stream_is_idle(stream)) {
+    operation.data = (const void *)(uintptr_t)transfer->from.address;
+    operation.data_size = source_bytes;
+    waits = false;
+  }
+  return waits ? rt_stream_run(stream, &operation) : rt_stream_submit(stream, &operation);
+}
