@@ -115,7 +115,7 @@ class Runner:
 
     def _wall_time(self, name: str, cache: str) -> float:
         start = time.perf_counter()
-        execute([*MARGAY_RUN, program(name)], self.variables() | {"XDG_CACHE_HOME": cache})
+        execute([*MARGAY_RUN, program(name)], self.variables() | {"MARGAY_CACHE": cache})
         return time.perf_counter() - start
 
     def _time(self, command: list[str], variables: dict[str, str]) -> Timing:

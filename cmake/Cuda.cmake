@@ -35,6 +35,11 @@ function(margay_cuda_program name)
 
   set(output ${PROJECT_BINARY_DIR}/programs/${name})
   list(TRANSFORM program_SOURCES PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/ REGEX "^[^/]")
+  # NVIDIA's wheels have no driver stub to link to, and the loader does not know their folder.
+  list(TRANSFORM program_FLAGS REPLACE "^-lcuda$" "-Xlinker=$<TARGET_FILE:margay_driver>")
+  if(program_FLAGS MATCHES "-lnv")
+    list(APPEND program_FLAGS -Xlinker=-rpath=${MARGAY_CUDA_ROOT}/lib64)
+  endif()
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${MARGAY_NVCC} -std=c++17 ${program_SOURCES} ${program_FLAGS}
