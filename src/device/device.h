@@ -56,8 +56,8 @@ typedef struct device_launch {
   uint32_t cluster[3]; // 0, 0, 0 without clusters
   uint32_t dynamic_shared;
   bool cooperative;
-  int priority;       // lower is sooner
-  const void *params; // laid out as the ir_kernel says; kept by the caller until completion
+  int priority;       // from 0 to -5; lower is sooner
+  const void *params; // laid out as the ir_kernel says, and copied at once
 } device_launch;
 
 // A box of bytes. An address in a transfer may also be one of pageable host memory.
@@ -72,15 +72,55 @@ typedef struct device_transfer {
   uint32_t fill;
 } device_transfer;
 
+typedef enum device_access {
+  DEVICE_ACCESS_NONE,
+  DEVICE_ACCESS_READ,
+  DEVICE_ACCESS_READ_WRITE,
+} device_access;
+
+// Names an allocation to other processes of the same user. Plain data.
+typedef struct device_export {
+  int32_t process, file;
+  uint64_t file_id, offset, bytes;
+} device_export;
+
+// Memory other than plain allocations. Addresses and sizes of virtual memory are multiples of 64
+// KiB.
+typedef struct device_mapping_ops {
+  // Kernels launched from now on may use this part of the program's own memory.
+  void (*expose)(device *d, uint64_t address, uint64_t bytes);
+
+  // Addresses with nothing behind them, at `wanted` if that is possible. 0 if there is no room.
+  uint64_t (*reserve)(device *d, uint64_t bytes, uint64_t alignment, uint64_t wanted);
+  void (*unreserve)(device *d, uint64_t address, uint64_t bytes);
+  // Zeroed memory with no address, as a file descriptor that can be passed to another process and
+  // mapped there. -1 when out of memory. Mappings keep the memory alive after it is destroyed.
+  int (*create)(device *d, uint64_t bytes);
+  void (*destroy)(device *d, int memory, uint64_t bytes);
+  // Maps memory at reserved addresses, with no access.
+  bool (*map)(device *d, uint64_t address, uint64_t bytes, int memory, uint64_t offset);
+  bool (*protect)(device *d, uint64_t address, uint64_t bytes, device_access access);
+  // The addresses stay reserved.
+  bool (*unmap)(device *d, uint64_t address, uint64_t bytes);
+
+  // Lets other processes attach an allocation. Its pages are moved, so no work may be in flight.
+  bool (*share)(device *d, uint64_t address, uint64_t bytes, device_export *name);
+  // The allocation's address in this process, or 0 if the name is not that of a live process's.
+  uint64_t (*attach)(device *d, const device_export *name);
+  void (*detach)(device *d, uint64_t address, uint64_t bytes);
+} device_mapping_ops;
+
 typedef struct device_ops {
+  // Waits for work in flight.
   void (*close)(device *d);
   void (*memory_info)(device *d, uint64_t *free_bytes, uint64_t *total_bytes);
   bool (*set_limit)(device *d, device_limit limit, uint64_t bytes);
   uint64_t (*get_limit)(device *d, device_limit limit);
 
-  // Aligned to 512 bytes. 0 when out of memory.
+  // Zeroed, and aligned to 512 bytes. 0 when out of memory.
   uint64_t (*allocate)(device *d, uint64_t bytes, device_memory_kind kind);
   void (*release)(device *d, uint64_t address, uint64_t bytes);
+  const device_mapping_ops *mapping;
 
   // Allocates and initialises the module's variables. `source` outlives the result.
   device_module *(*load)(device *d, const ptx_module *source, diag *error);
@@ -96,7 +136,8 @@ typedef struct device_ops {
   void (*transfer)(device *d, const device_transfer *transfer, device_completion completion);
 
   // Returns once `ready` does; the calling thread may do the device's work meanwhile. `ready` is
-  // asked again after every completion and every `wake`, with no lock of the device held.
+  // asked again after every completion and every `wake`, on any thread. No lock that it takes may
+  // be held while submitting work or waiting.
   void (*wait)(device *d, bool (*ready)(void *context), void *context);
   void (*wake)(device *d);
 } device_ops;

@@ -44,6 +44,9 @@ typedef struct host_kernel {
 typedef struct host_request {
   const ir_grid *grid;   // sizes and limits only
   uint64_t largest_span; // the largest allocation or mapping that the device has had, in bytes
+  // 256 bytes on each side of all that a kernel can address are readable, until the device has had
+  // memory without such margins: the program's own, or virtual memory.
+  bool has_bare_memory;
 } host_request;
 
 typedef struct host_engine {

@@ -6,6 +6,7 @@
 #include "base/bits.h"
 #include "device/host/launch.h"
 #include "device/host/machine.h"
+#include "device/host/mapping.h"
 #include "device/host/transfer.h"
 
 // The defaults and bounds are an H100's.
@@ -83,6 +84,7 @@ static const device_ops host_ops = {
     .get_limit = get_limit,
     .allocate = allocate,
     .release = release,
+    .mapping = &host_mapping_ops,
     .load = host_module_load,
     .unload = host_module_unload,
     .variable_address = host_module_address,

@@ -10,6 +10,7 @@
 // A GPU keeps only the end of a launch's output. Programs that print more than their limit are
 // better served by losing nothing, until memory is at stake.
 enum { LEAST_OUTPUT_KEPT = 128 << 20 };
+enum { PARAMS_MARGIN = 256 }; // for whole-vector loads
 
 void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault) {
   pthread_mutex_lock(&launch->result_lock);
@@ -68,7 +69,6 @@ static ir_grid make_grid(host_device *host, const device_launch *request) {
                   .static_shared = program->shared_bytes,
                   .dynamic_shared = request->dynamic_shared,
                   .stack_bytes = (uint32_t)align_up(stack_bytes, 16),
-                  .params = request->params,
                   .symbols = request->kernel->module->addresses,
                   .id = ++host->launch_count,
                   .fault = host_fault_raise};
@@ -82,7 +82,7 @@ static ir_grid make_grid(host_device *host, const device_launch *request) {
 
 static const host_code *prepare(host_device *host, device_kernel *kernel, ir_grid *grid,
                                 diag *error) {
-  host_request request = {grid, host_memory_largest_span(host->memory)};
+  host_request request = {grid, host_memory_largest_span(host->memory), host->has_bare_memory};
   pthread_mutex_lock(&kernel->lock);
   const host_code *code =
       host->engine->prepare(&kernel->view, &kernel->engine_state, &request, error);
@@ -117,9 +117,13 @@ void host_launch_submit(device *d, const device_launch *request, device_completi
     host_scheduler_completed(host->scheduler);
     return;
   }
-  host_launch *launch =
-      aligned_alloc(HOST_CACHE_LINE, sizeof *launch + d->threads * sizeof(host_range));
+  size_t param_bytes = host_kernel_symbol(request->kernel)->kernel.param_bytes;
+  size_t params_at = sizeof(host_launch) + d->threads * sizeof(host_range);
+  size_t bytes = align_up(params_at + param_bytes + PARAMS_MARGIN, HOST_CACHE_LINE);
+  host_launch *launch = aligned_alloc(HOST_CACHE_LINE, bytes);
   if (!launch) abort();
+  grid.params = (uint8_t *)launch + params_at;
+  if (param_bytes) memcpy((uint8_t *)launch + params_at, request->params, param_bytes);
   *launch = (host_launch){.job = {.ops = &launch_ops, .level = level_of(request->priority)},
                           .grid = grid,
                           .host = host,

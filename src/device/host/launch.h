@@ -30,7 +30,7 @@ typedef struct host_launch {
   uint32_t grid_workspace[2]; // of cooperative groups: its size, and the barrier
   host_residents residents;
   host_share share;
-  host_range ranges[];
+  host_range ranges[]; // one for each seat, and then the parameters
 } host_launch;
 
 // As in device_ops.

@@ -7,11 +7,13 @@
 // changes therefore happen only for megabytes at a time.
 #include "device/host/memory.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "base/bits.h"
 #include "device/host/machine.h"
@@ -48,6 +50,9 @@ struct host_memory {
   host_extent cache[MAX_CACHED_SPANS]; // oldest first
   unsigned cache_count;
   uint64_t cache_bytes;
+  // A sparse image of the range, made on first use, or -1. Where it has data, it is mapped in
+  // place.
+  int shared_file;
 };
 
 static void *reserve(uint64_t at, uint64_t bytes) {
@@ -68,6 +73,7 @@ host_memory *host_memory_open(diag *error) {
     return NULL;
   }
   pthread_mutex_init(&m->lock, NULL);
+  m->shared_file = -1;
   m->range = (host_extent){(uint64_t)start, bytes};
   uint64_t unused = bytes > 2 * size ? bytes / 8 : 0; // below the first allocation
   host_extents_give(&m->unmapped, m->range.start + unused, bytes - unused);
@@ -77,6 +83,7 @@ host_memory *host_memory_open(diag *error) {
 
 void host_memory_close(host_memory *m) {
   munmap((void *)m->range.start, m->range.bytes);
+  if (m->shared_file >= 0) close(m->shared_file);
   host_extents_free(&m->unmapped);
   host_extents_free(&m->in_arenas);
   pthread_mutex_destroy(&m->lock);
@@ -89,6 +96,9 @@ static uint64_t span_bytes(uint64_t bytes) {
 
 static void unmap_span(host_memory *m, host_extent span) {
   if (reserve(span.start, span.bytes) == MAP_FAILED) return;
+  if (m->shared_file >= 0)
+    fallocate(m->shared_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+              (off_t)(span.start - m->range.start), (off_t)span.bytes);
   host_extents_give(&m->unmapped, span.start, span.bytes);
   m->span_count--;
 }
@@ -191,6 +201,55 @@ void host_memory_release(host_memory *m, uint64_t address, uint64_t bytes) {
   m->used -= align_up(bytes, ALIGNMENT);
   (bytes < HUGE_PAGE ? release_small : release_large)(m, address, bytes);
   pthread_mutex_unlock(&m->lock);
+}
+
+bool host_memory_charge(host_memory *m, uint64_t bytes) {
+  pthread_mutex_lock(&m->lock);
+  bool has_room = bytes <= m->total - m->used;
+  if (has_room) m->used += bytes;
+  pthread_mutex_unlock(&m->lock);
+  return has_room;
+}
+
+void host_memory_refund(host_memory *m, uint64_t bytes) {
+  pthread_mutex_lock(&m->lock);
+  m->used -= bytes;
+  pthread_mutex_unlock(&m->lock);
+}
+
+static bool move_to_file(const host_memory *m, off_t first, off_t end) {
+  char *range = (char *)m->range.start;
+  for (off_t next = first; next < end;) {
+    ssize_t written = pwrite(m->shared_file, range + next, (size_t)(end - next), next);
+    if (written <= 0) return false;
+    next += written;
+  }
+  return mmap(range + first, (size_t)(end - first), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+              m->shared_file, first) != MAP_FAILED;
+}
+
+// Pages that are in the file already may be in use by another process, and are left alone.
+static bool fill_holes(const host_memory *m, off_t first, off_t end) {
+  while (first < end) {
+    off_t hole = lseek(m->shared_file, first, SEEK_HOLE);
+    first = hole < 0 ? first : hole;
+    off_t data = lseek(m->shared_file, first, SEEK_DATA), stop = data < 0 ? end : MIN_OF(data, end);
+    if (first < stop && !move_to_file(m, first, stop)) return false;
+    first = stop;
+  }
+  return true;
+}
+
+int host_memory_share(host_memory *m, uint64_t address, uint64_t bytes, uint64_t *offset) {
+  *offset = address - m->range.start;
+  if (*offset >= m->range.bytes || bytes > m->range.bytes - *offset) return -1;
+  pthread_mutex_lock(&m->lock);
+  if (m->shared_file < 0) m->shared_file = memfd_create("margay memory", MFD_CLOEXEC);
+  int file = m->shared_file;
+  bool is_moved = file >= 0 && fill_holes(m, (off_t)(*offset / HOST_PAGE * HOST_PAGE),
+                                          (off_t)align_up(*offset + bytes, HOST_PAGE));
+  pthread_mutex_unlock(&m->lock);
+  return is_moved ? file : -1;
 }
 
 void host_memory_info(host_memory *m, uint64_t *free_bytes, uint64_t *total_bytes) {

@@ -17,6 +17,14 @@ uint64_t host_memory_allocate(host_memory *m, uint64_t bytes);
 // `bytes` is what was asked for.
 void host_memory_release(host_memory *m, uint64_t address, uint64_t bytes);
 
+// Counts memory that is kept elsewhere as used, if there is that much; and the reverse.
+bool host_memory_charge(host_memory *m, uint64_t bytes);
+void host_memory_refund(host_memory *m, uint64_t bytes);
+
+// Moves an allocation's pages into a file that other processes can map, and returns its descriptor,
+// which stays ours, or -1. Nothing may write to those pages meanwhile.
+int host_memory_share(host_memory *m, uint64_t address, uint64_t bytes, uint64_t *offset);
+
 void host_memory_info(host_memory *m, uint64_t *free_bytes, uint64_t *total_bytes);
 
 // The size of the largest allocation so far, or of other memory that kernels were given.
