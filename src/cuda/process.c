@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "cuda/api.h"
+#include "runtime/attributes.h"
 #include "runtime/settings.h"
 
 static char own_folder[PATH_MAX];
@@ -47,6 +48,26 @@ const char *cuda_own_folder(void) {
   return own_folder;
 }
 
+static bool answer_attribute(int attribute, int *value) {
+  rt_device *first = NULL;
+  if (attribute <= 0 || attribute >= CU_DEVICE_ATTRIBUTE_MAX ||
+      rt_device_get(0, &first) != CUDA_SUCCESS)
+    return false;
+  *value = rt_device_attribute(first, attribute);
+  return true;
+}
+
+static const char *answer_error_name(int error) {
+  return cudaGetErrorName(error);
+}
+
+static const char *answer_error_string(int error) {
+  return cudaGetErrorString(error);
+}
+
+static const device_answers answers = {answer_attribute, answer_error_name, answer_error_string,
+                                       CUDART_VERSION};
+
 static CUresult start(void) {
   static rt_settings settings;
   diag error;
@@ -62,6 +83,7 @@ static CUresult start(void) {
                          .cache_folder = settings.cache_folder[0] ? settings.cache_folder : NULL,
                          .plugin_folder = cuda_own_folder(),
                          .always_compile = settings.always_compile,
+                         .answers = &answers,
                          .perf_map = settings.perf_map},
       .device_count = settings.device_count,
       .blocking_launches = blocking && strcmp(blocking, "1") == 0,

@@ -9,14 +9,22 @@ typedef struct device device;
 typedef struct device_module device_module;
 typedef struct device_kernel device_kernel;
 
+// What kernels can ask the CUDA runtime. The functions take no lock and need little stack.
+typedef struct device_answers {
+  bool (*attribute)(int attribute, int *value);
+  const char *(*error_name)(int error), *(*error_string)(int error);
+  int version;
+} device_answers;
+
 typedef struct device_options {
   unsigned threads; // 0: as many as the CPU affinity and the cgroup quota allow
   // Gets one line, with no newline, about how each kernel is run. NULL for none.
   void (*log)(const char *line);
-  const char *cache_folder;  // for compiled kernels; NULL for none
-  const char *plugin_folder; // where the compiler plug-in is
-  bool always_compile;       // cpu: never interpret a small first launch
-  bool perf_map;             // cpu: name compiled kernels for perf
+  const char *cache_folder;      // for compiled kernels; NULL for none
+  const char *plugin_folder;     // where the compiler plug-in is
+  bool always_compile;           // cpu: never interpret a small first launch
+  bool perf_map;                 // cpu: name compiled kernels for perf
+  const device_answers *answers; // NULL makes asking an illegal instruction
 } device_options;
 
 typedef enum device_memory_kind {
@@ -116,6 +124,8 @@ typedef struct device_ops {
   void (*memory_info)(device *d, uint64_t *free_bytes, uint64_t *total_bytes);
   bool (*set_limit)(device *d, device_limit limit, uint64_t bytes);
   uint64_t (*get_limit)(device *d, device_limit limit);
+  // Restores the limits and empties the kernels' heap. No work is in flight.
+  void (*reset)(device *d);
 
   // Zeroed, and aligned to 512 bytes. 0 when out of memory.
   uint64_t (*allocate)(device *d, uint64_t bytes, device_memory_kind kind);

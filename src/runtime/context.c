@@ -28,10 +28,14 @@ rt_context *rt_context_new(rt_device *d) {
   return context;
 }
 
+// All contexts share the backend's heap and limits, which start afresh after the last of them.
+static unsigned active_count;
+
 void rt_context_activate(rt_context *context) {
   if (context->is_active) return;
   rt_forbid_children();
   context->is_active = true;
+  active_count++;
   context->sticky = CUDA_SUCCESS;
   context->cache_config = CU_FUNC_CACHE_PREFER_NONE;
   memcpy(context->limits, default_limits, sizeof default_limits);
@@ -43,6 +47,8 @@ void rt_context_reset(rt_context *context) {
   rt_output_flush();
   for (rt_object *object; (object = LIST_FIRST(&context->objects));) object->class->destroy(object);
   context->legacy_stream = NULL;
+  device *backend = rt_backend(context);
+  if (context->is_active && --active_count == 0) backend->ops->reset(backend);
   context->is_active = false;
   context->sticky = CUDA_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "device/host/nested/calls.h"
 #include "device/host/printf.h"
 
 // int vprintf(const char *format, void *arguments)
@@ -91,5 +92,5 @@ static const host_builtin_entry builtins[] = {
 ir_meaning *host_builtin(const char *name) {
   for (unsigned i = 0; i < COUNT_OF(builtins); i++)
     if (strcmp(builtins[i].name, name) == 0) return builtins[i].meaning;
-  return NULL;
+  return host_runtime_call(name);
 }

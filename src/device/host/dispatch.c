@@ -3,7 +3,7 @@
 #include "base/bits.h"
 
 // What an H100 holds at once. Programs that make blocks wait for each other count on it.
-enum { SM_COUNT = 132, SM_BLOCKS = 32, SM_WARPS = 64, SM_SHARED_BYTES = 228 * 1024 };
+enum { SM_COUNT = 132, SM_BLOCKS = 32, SM_WARPS = 64 };
 
 // One call of host_dispatch_work.
 typedef struct turn {
@@ -18,11 +18,16 @@ static uint32_t volume(const uint32_t size[3]) {
   return size[0] * size[1] * size[2];
 }
 
+unsigned host_blocks_per_sm(uint32_t threads, uint64_t shared_end) {
+  if (threads > IR_MAX_BLOCK_THREADS) return 0;
+  uint64_t by_warps = SM_WARPS / divide_up(threads, IR_WARP_SIZE);
+  uint64_t by_shared = HOST_MAX_SHARED_END / MAX_OF(shared_end, 1);
+  return (unsigned)MIN_OF(MIN_OF(by_warps, by_shared), SM_BLOCKS);
+}
+
 static unsigned resident_limit(const host_launch *launch) {
-  uint64_t by_warps = SM_WARPS / divide_up(volume(launch->grid.block), IR_WARP_SIZE);
-  uint64_t by_shared = SM_SHARED_BYTES / MAX_OF(launch->needs.shared_end, 1);
-  uint64_t blocks = MAX_OF(MIN_OF(MIN_OF(by_warps, by_shared), SM_BLOCKS), 1) * SM_COUNT;
-  return (unsigned)(blocks / launch->unit_blocks);
+  return host_blocks_per_sm(volume(launch->grid.block), launch->needs.shared_end) * SM_COUNT /
+         launch->unit_blocks;
 }
 
 void host_dispatch_start(host_launch *launch, bool is_cooperative) {

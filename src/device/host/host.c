@@ -59,6 +59,17 @@ static uint64_t get_limit(device *d, device_limit limit) {
   }
 }
 
+static void start_limits(host_device *host) {
+  host->stack_limit = DEFAULT_STACK_BYTES;
+  host->printf_limit = DEFAULT_PRINTF_BYTES;
+  host_heap_start(&host->heap, host->memory, DEFAULT_HEAP_BYTES);
+}
+
+static void reset(device *d) {
+  host_heap_end(&host_of(d)->heap);
+  start_limits(host_of(d));
+}
+
 // The host can reach all memory, so the kinds do not differ.
 static uint64_t allocate(device *d, uint64_t bytes, device_memory_kind kind) {
   (void)kind;
@@ -82,6 +93,7 @@ static const device_ops host_ops = {
     .memory_info = memory_info,
     .set_limit = set_limit,
     .get_limit = get_limit,
+    .reset = reset,
     .allocate = allocate,
     .release = release,
     .mapping = &host_mapping_ops,
@@ -117,9 +129,7 @@ device *host_open(const char *name, const host_engine *engine, const device_opti
   host->options.plugin_folder = copy_of(options->plugin_folder);
   host->memory = memory;
   host->scheduler = host_scheduler_open(threads);
-  host->stack_limit = DEFAULT_STACK_BYTES;
-  host->printf_limit = DEFAULT_PRINTF_BYTES;
-  host_heap_start(&host->heap, memory, DEFAULT_HEAP_BYTES);
+  start_limits(host);
   host_slots_start(&host->slots);
   return &host->base;
 }

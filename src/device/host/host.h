@@ -20,6 +20,7 @@ typedef struct host_device {
   host_scheduler *scheduler;
   _Atomic uint64_t stack_limit, printf_limit;
   _Atomic uint64_t launch_count;
+  _Atomic unsigned pending_children;
   _Atomic uint64_t mapped_bytes; // of virtual memory
   _Atomic bool has_bare_memory;  // as in host_request
   host_seat seats[];

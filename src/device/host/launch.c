@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "device/host/dispatch.h"
+#include "device/host/nested/family.h"
 #include "device/host/thread.h"
 
 // A GPU keeps only the end of a launch's output. Programs that print more than their limit are
@@ -12,15 +13,29 @@
 enum { LEAST_OUTPUT_KEPT = 128 << 20 };
 enum { PARAMS_MARGIN = 256 }; // for whole-vector loads
 
-void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault) {
+static void keep_first_failure(host_launch *launch, const device_result *result) {
   pthread_mutex_lock(&launch->result_lock);
-  if (!launch->has_failed) {
-    launch->fault = fault;
-    launch->is_out_of_memory = !cta;
-    if (cta) memcpy(launch->faulty_block, cta->id, sizeof cta->id);
+  if (!launch->failure) {
+    launch->failure = malloc(sizeof *result);
+    if (!launch->failure) abort();
+    *launch->failure = *result;
     launch->has_failed = true;
   }
   pthread_mutex_unlock(&launch->result_lock);
+}
+
+void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault) {
+  const char *name = host_kernel_symbol(launch->kernel)->name;
+  device_result result = {.fault = fault.kind, .not_compiled = !cta};
+  char place[32] = "";
+  if (fault.has_address)
+    snprintf(place, sizeof place, " at 0x%llx", (unsigned long long)fault.address);
+  if (cta)
+    diag_fail(&result.message, "block (%u, %u, %u) of kernel %.800s %s%s", cta->id[0], cta->id[1],
+              cta->id[2], name, host_fault_text(fault.kind), place);
+  else
+    diag_fail(&result.message, "out of memory for the blocks of kernel %s", name);
+  keep_first_failure(launch, &result);
 }
 
 void host_launch_print(host_launch *launch, host_text *stream, host_text *text) {
@@ -32,31 +47,30 @@ void host_launch_print(host_launch *launch, host_text *stream, host_text *text) 
   free(text->characters);
 }
 
-static void describe_failure(const host_launch *launch, device_result *result) {
-  const char *name = host_kernel_symbol(launch->kernel)->name;
-  if (launch->is_out_of_memory) {
-    result->not_compiled = true;
-    diag_fail(&result->message, "out of memory for the blocks of kernel %s", name);
-    return;
-  }
-  const uint32_t *id = launch->faulty_block;
-  char place[32] = "";
-  if (launch->fault.has_address)
-    snprintf(place, sizeof place, " at 0x%llx", (unsigned long long)launch->fault.address);
-  result->fault = launch->fault.kind;
-  diag_fail(&result->message, "block (%u, %u, %u) of kernel %.800s %s%s", id[0], id[1], id[2], name,
-            host_fault_text(result->fault), place);
+static void adopt_text(host_launch *launch, host_text *stream, char *text) {
+  if (text) host_launch_print(launch, stream, &(host_text){text, strlen(text), 0});
+}
+
+void host_launch_adopt(host_launch *launch, device_result *result) {
+  adopt_text(launch, &launch->output, result->output);
+  adopt_text(launch, &launch->error_output, result->error_output);
+  if (result->fault || result->not_compiled) keep_first_failure(launch, result);
+}
+
+void host_launch_complete(host_launch *launch) {
+  device_result result = launch->failure ? *launch->failure : (device_result){0};
+  result.output = launch->output.characters;
+  result.error_output = launch->error_output.characters;
+  device_completion completion = launch->completion;
+  free(launch->failure);
+  free(launch);
+  completion.done(completion.context, &result);
 }
 
 static void finish(host_job *job) {
   host_launch *launch = (host_launch *)job;
   host_dispatch_end(launch);
-  device_result result = {.output = launch->output.characters,
-                          .error_output = launch->error_output.characters};
-  if (launch->has_failed) describe_failure(launch, &result);
-  device_completion completion = launch->completion;
-  free(launch);
-  completion.done(completion.context, &result);
+  (launch->family ? host_family_blocks_ended : host_launch_complete)(launch);
 }
 
 static const host_job_ops launch_ops = {host_dispatch_work, host_dispatch_has_work, finish};

@@ -7,6 +7,8 @@
 #include "device/host/share.h"
 #include "device/host/text.h"
 
+typedef struct host_family host_family;
+
 // What is scheduled is a unit: a cluster, or a block where there are none.
 typedef struct host_launch {
   host_job job;
@@ -22,9 +24,8 @@ typedef struct host_launch {
   device_completion completion;
 
   pthread_mutex_t result_lock;
-  host_fault fault;
-  uint32_t faulty_block[3];
-  bool is_out_of_memory;
+  device_result *failure;      // the first, of this launch or of a child
+  host_family *_Atomic family; // NULL unless its threads have used the CUDA runtime
   host_text output, error_output;
 
   uint32_t grid_workspace[2]; // of cooperative groups: its size, and the barrier
@@ -38,6 +39,10 @@ void host_launch_submit(device *d, const device_launch *launch, device_completio
 
 // Stops the launch. Only the first failure is reported. `cta` is NULL when out of memory.
 void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault);
+// Takes over the output of a child's work, and its failure.
+void host_launch_adopt(host_launch *launch, device_result *result);
+// Reports the result and frees the launch.
+void host_launch_complete(host_launch *launch);
 // Adds `text` to `output` or `error_output`, and frees it.
 void host_launch_print(host_launch *launch, host_text *stream, host_text *text);
 
