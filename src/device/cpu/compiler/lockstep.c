@@ -1,0 +1,78 @@
+// Split loops run a block's threads in thread-frontier order and never wait. That is right at a
+// barrier or a warp instruction if the threads that are elsewhere can only be on their way out.
+#include "device/cpu/compiler/plan.h"
+
+#include "ir/opcode.h"
+
+bool cpu_is_whole_barrier(const cpu_plan *plan, const ir_instr *instr) {
+  const ir_form *form = &instr->form;
+  if (form->op != IR_OP_BAR || ir_has(form, IR_W_ARRIVE) || instr->src[0].kind != IR_IMM)
+    return false;
+  bool reduces = ir_has(form, IR_W_RED);
+  if (form->src_count == 1U + reduces) return true;
+  const uint32_t *block = plan->variant->block;
+  return !reduces && instr->src[1].kind == IR_IMM &&
+         instr->src[1].value == (int64_t)block[0] * block[1] * block[2];
+}
+
+static unsigned effects_of(const ir_instr *instr) {
+  if (instr->form.op == IR_OP_PHI || instr->form.op == IR_OP_CALL) return 0;
+  return ir_effects(&instr->form);
+}
+
+// Something that threads at a barrier may be counting on.
+static bool concerns_block(const ir_instr *instr) {
+  ir_reach reach = ir_reach_of(&instr->form);
+  return (effects_of(instr) & IR_BLOCK_SYNC) ||
+         ((effects_of(instr) & IR_WRITES) && instr->form.src_count && instr->src[0].is_address &&
+          reach != IR_REACH_LOCAL);
+}
+
+static bool concerns_warp(const ir_instr *instr) {
+  return effects_of(instr) & IR_WARP_SYNC;
+}
+
+// The blocks from which an instruction of a kind can be reached without passing a barrier.
+static bitset find_reaching(arena *scratch, const ir_function *function,
+                            bool (*is_of_kind)(const ir_instr *)) {
+  bitset reaching = bitset_new(scratch, function->blocks.count);
+  ir_blocks work = {0};
+  IR_EACH_IN_FUNCTION (instr, function) {
+    if (is_of_kind(instr)) VEC_PUSH(scratch, &work, instr->block);
+  }
+  while (work.count) {
+    const ir_block *block = work.items[--work.count];
+    if (bitset_has(reaching, block->index)) continue;
+    bitset_add(reaching, block->index);
+    VEC_EACH (pred, &block->preds) {
+      if (!(*pred)->last || (*pred)->last->form.op != IR_OP_BAR) VEC_PUSH(scratch, &work, *pred);
+    }
+  }
+  return reaching;
+}
+
+static bool overlap(bitset a, bitset b) {
+  for (uint32_t i = 0; i < a.word_count; i++)
+    if (a.words[i] & b.words[i]) return true;
+  return false;
+}
+
+static bool names_only_active_lanes(const ir_shapes *shapes, const ir_instr *instr) {
+  int index = ir_member_mask_source(&instr->form);
+  const ir_instr *def = index < 0 ? NULL : ir_def_of(&shapes->defs, instr->src[index]);
+  return def && def->form.op == IR_OP_ACTIVEMASK && def->block == instr->block;
+}
+
+bool cpu_runs_in_lockstep(const ir_shapes *shapes) {
+  bitset block_wide = find_reaching(shapes->arena, shapes->function, concerns_block);
+  bitset warp_wide = find_reaching(shapes->arena, shapes->function, concerns_warp);
+  IR_EACH_IN_FUNCTION (instr, shapes->function) {
+    uint32_t index = instr->block->index;
+    if (instr->form.op == IR_OP_BAR && overlap(shapes->by_block.waiting[index], block_wide))
+      return false;
+    if (concerns_warp(instr) && overlap(shapes->by_lane.waiting[index], warp_wide) &&
+        !names_only_active_lanes(shapes, instr))
+      return false;
+  }
+  return true;
+}

@@ -1,0 +1,54 @@
+// How a kernel will be compiled: its IR after all passes, and the decisions about it.
+#pragma once
+
+#include "device/cpu/abi.h"
+#include "ir/passes/passes.h"
+
+// What the host's processor offers.
+typedef struct cpu_target {
+  unsigned vector_bits; // 128, 256 or 512
+  bool has_avx2, has_avx512, has_f16c;
+} cpu_target;
+
+// A region is a part of the kernel with one way in, its head, that runs for every vector of the
+// block before another region does. Barriers end regions. On fibres a function is one region.
+typedef struct cpu_regions {
+  ir_block **head_of; // by block index
+  unsigned count;
+} cpu_regions;
+
+typedef struct cpu_function_plan {
+  ir_function *function;
+  ir_shapes *shapes;
+  cpu_regions regions;
+  bool *waits; // by loop index
+} cpu_function_plan;
+
+typedef struct cpu_plan {
+  arena arena;
+  ir_program *program;
+  const cpu_variant *variant;
+  cpu_target target;
+  ir_layout layout;
+  bool uses_fibres, polls;
+  bool has_barriers;
+  uint32_t size;                // instructions
+  uint32_t stack_bytes;         // of local memory for a thread
+  uint32_t frame_slots;         // see ir_place_frames
+  cpu_function_plan *functions; // as in the program
+} cpu_plan;
+
+// `plan` starts with `variant` and `target`. cpu_plan_free is needed after a failure too.
+bool cpu_plan_kernel(cpu_plan *plan, const ptx_module *source, uint32_t symbol, diag *error);
+void cpu_plan_free(cpu_plan *plan);
+
+// Whether this is a barrier for the whole block, as __syncthreads and its reductions make.
+bool cpu_is_whole_barrier(const cpu_plan *plan, const ir_instr *instr);
+// Whether no barrier or warp instruction can have to wait for lanes that are elsewhere.
+bool cpu_runs_in_lockstep(const ir_shapes *shapes);
+// Each barrier is the last instruction of its block, and the next block has no other way in.
+cpu_regions cpu_find_regions(cpu_plan *plan, const ir_shapes *shapes);
+
+static inline bool cpu_is_head(const cpu_regions *regions, const ir_block *block) {
+  return regions->head_of[block->index] == block;
+}
