@@ -87,6 +87,8 @@ static bool is_testable(const ir_form *form) {
   case IR_OP_ST: return access_assembles(form);
   case IR_OP_ATOM:
   case IR_OP_RED:
+    // On an H100 with CUDA 13.0 these add integers when the address is another block's.
+    if (ir_has(form, IR_W_SHARED_CLUSTER) && ir_types[form->types[0]].parts == 2) return false;
     return !ir_has(form, IR_W_L2_CACHE_HINT) || !has_any(form, IR_W_SHARED, IR_W_SHARED_CLUSTER);
   case IR_OP_CVT: return !ir_has(form, IR_W_SAT) || !changes_nothing_when_saturated(form);
   case IR_OP_CVTA:
@@ -226,7 +228,7 @@ static void add_sample(lister *l) {
 
 // The special registers whose values a launch decides.
 static void add_specials(lister *l) {
-  for (ir_special special = 0; special <= IR_SR_IS_EXPLICIT_CLUSTER; special++) {
+  for (ir_special special = 0; special < IR_SR_CURRENT_GRAPH_EXEC; special++) {
     const ir_special_info *info = &ir_specials[special];
     if (info->variation == IR_VARIES_WITH_TIME || special == IR_SR_WARPID ||
         special == IR_SR_SMID || special == IR_SR_GRIDID)
@@ -238,15 +240,24 @@ static void add_specials(lister *l) {
   }
 }
 
+static bool may_belong(ir_op op, const ir_syntax *line, const family *f) {
+  if (line->is_old) return false;
+  if (f == &families[CLUSTER] && ir_names_have(&line->names, IR_W_SHARED_CLUSTER)) return true;
+  return f == &families[family_of(&(ir_form){.op = op})];
+}
+
 test_cases list_cases(arena *a, const family *f) {
   lister l = {.arena = a};
   // Textures need objects that a kernel cannot make, and have tests of their own.
   for (l.op = 0; l.op <= IR_OP_PHI; l.op++) {
     const ir_row *row = ir_row_of(l.op);
     for (l.line = row->lines; l.line < row->lines + row->count; l.line++) {
+      if (!may_belong(l.op, l.line, f)) continue;
       l.choices = choices_of(l.line);
-      if (!l.line->is_old)
-        l.choices.combinations > MOST_COMBINATIONS ? add_sample(&l) : add_all(&l);
+      if (l.choices.combinations > MOST_COMBINATIONS)
+        add_sample(&l);
+      else
+        add_all(&l);
     }
   }
   add_specials(&l);

@@ -66,6 +66,8 @@ static uint64_t special_float(const ir_format *f, unsigned index, unsigned posit
       f->bits == 16 ? 0x7ff7 : f->infinity | least / 2 | payload, // what .oob looks for
       f->sign | f->infinity | least / 2 | payload,
       f->infinity | payload};
+  // In f64, a number that only a subnormal f32 rounds up to the least normal one.
+  if (index == 1 && f->bits == 64) return ir_f64_bits(0x1.fffffep-127);
   if (index < COUNT_OF(plain)) return ir_encode(f, IR_TO_ZERO, plain[index]);
   return edges[index - COUNT_OF(plain)];
 }

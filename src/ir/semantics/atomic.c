@@ -39,11 +39,19 @@ static uint64_t add_f32(const ir_update *update, const void *at, uint64_t old, u
   return ir_flush(&ir_f32, ftz, ir_f32_result(ir_f32_source(ftz, old) + ir_f32_source(ftz, b)));
 }
 
+// Global memory has adders of its own, which pass a NaN on without making it quiet.
+static uint64_t add_f64(const ir_update *update, const void *at, uint64_t old, uint64_t b) {
+  double sum = ir_as_f64(old) + ir_as_f64(b);
+  if (!isnan(sum) || ir_is_shared(update->cta, at)) return ir_f64_result(sum, old, b, 0);
+  if (ir_is_nan(&ir_f64, b)) return b;
+  return ir_is_nan(&ir_f64, old) ? old : IR_F64_NAN;
+}
+
 static uint64_t combine(const ir_update *update, const void *at, uint64_t old, uint64_t b,
                         uint64_t c) {
   switch (update->type) {
   case IR_F32: return add_f32(update, at, old, b);
-  case IR_F64: return ir_f64_result(ir_as_f64(old) + ir_as_f64(b), b, old, 0);
+  case IR_F64: return add_f64(update, at, old, b);
   case IR_F16:
   case IR_BF16: return combine_halves(update, old, b);
   case IR_F16X2:

@@ -32,13 +32,16 @@ void ir_do_pack(const ir_step *step) {
 typedef struct conversion {
   ir_format to, from;
   ir_float_mode mode;
-  bool flushes_source, flushes_result; // .ftz applies only to f32
+  bool flushes_source, flushes_result;
 } conversion;
 
+// .ftz applies only to f32, and not to one that becomes f16.
 static conversion conversion_of(const ir_form *form) {
   ir_float_mode mode = ir_float_mode_of(form);
-  return (conversion){*ir_format_of(form->types[0]), *ir_format_of(form->types[1]), mode,
-                      mode.ftz && form->types[1] == IR_F32, mode.ftz && form->types[0] == IR_F32};
+  ir_type to = form->types[0];
+  ir_type from = form->types[1];
+  return (conversion){*ir_format_of(to), *ir_format_of(from), mode,
+                      mode.ftz && from == IR_F32 && to != IR_F16, mode.ftz && to == IR_F32};
 }
 
 static inline double round_to_integral(ir_rounding rounding, double x) {
@@ -85,6 +88,7 @@ static uint64_t convert_nan(const conversion *how, uint64_t a) {
   const ir_format *to = &how->to;
   const ir_format *from = &how->from;
   if (to->bits != 64 && from->bits != 64) return to->nan;
+  if (how->flushes_source) a = from->nan;
   uint64_t payload = a << (64 - from->fraction_bits) | 1ULL << 63;
   return (a & from->sign ? to->sign : 0) | to->infinity | payload >> (64 - to->fraction_bits);
 }
@@ -93,14 +97,22 @@ static uint64_t reformat(const conversion *how, uint64_t a) {
   if (ir_is_nan(&how->from, a)) return ir_limit(&how->to, how->mode, convert_nan(how, a));
   double x = ir_decode(&how->from, ir_flush(&how->from, how->flushes_source, a));
   if (how->mode.to_integral) x = round_to_integral(how->mode.rounding, x);
-  uint64_t result = ir_encode(&how->to, how->mode.rounding, x);
-  return ir_limit(&how->to, how->mode, ir_flush(&how->to, how->flushes_result, result));
+  return ir_limit(&how->to, how->mode,
+                  ir_encode_flushed(&how->to, how->mode.rounding, how->flushes_result, x));
+}
+
+// Whether the conversion only moves bits, so that a NaN stays as it is.
+static bool is_move(const conversion *how) {
+  return how->to.bits >= 32 && how->to.bias == how->from.bias && !how->mode.to_integral &&
+         !how->mode.ftz && !how->mode.sat;
 }
 
 // Float to float. Of two sources, the first makes the high half.
 void ir_do_reformat(const ir_step *step) {
   conversion how = conversion_of(step->form);
-  if (step->form->src_count == 2)
+  if (is_move(&how))
+    IR_MAP(step, zero_extend(a, how.from.bits) << (how.to.bits - how.from.bits));
+  else if (step->form->src_count == 2)
     IR_MAP(step, reformat(&how, a) << how.to.bits | reformat(&how, b));
   else if (ir_types[step->form->types[0]].parts == 2)
     IR_MAP(step, reformat(&how, a >> how.from.bits) << how.to.bits | reformat(&how, a));
@@ -116,9 +128,11 @@ static uint64_t to_tf32(ir_float_mode mode, uint64_t a) {
   return ir_limit(&tf32, mode, ir_encode(&tf32, mode.rounding, ir_as_f32(a))) << TF32_SPARE_BITS;
 }
 
+// Here .satfinite takes one off whatever is not finite, even a NaN.
 static uint64_t to_tf32_ties_away(ir_float_mode mode, uint64_t a) {
   uint32_t half = ir_magnitude(&ir_f32, a) < ir_f32.infinity ? 1U << (TF32_SPARE_BITS - 1) : 0;
-  return ir_limit(&tf32, mode, ((uint32_t)a + half) >> TF32_SPARE_BITS) << TF32_SPARE_BITS;
+  uint32_t x = ((uint32_t)a + half) >> TF32_SPARE_BITS;
+  return (x - (mode.satfinite && ir_magnitude(&tf32, x) > tf32.largest)) << TF32_SPARE_BITS;
 }
 
 void ir_do_to_tf32(const ir_step *step) {

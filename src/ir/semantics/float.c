@@ -1,5 +1,7 @@
 // Arithmetic on f32 and f64, which is the host's apart from NaNs, .ftz and .sat; and the operations
 // on signs and order that are the same for every format.
+#include <float.h>
+
 #include "ir/semantics/formats.h"
 
 typedef enum operation { ADD, SUB, MUL, FMA, DIV, RCP, SQRT, RSQRT } operation;
@@ -32,10 +34,15 @@ IR_INLINE uint64_t compute_f64(operation op, uint64_t a, uint64_t b, uint64_t c)
   }
 }
 
-IR_INLINE uint64_t modified_f32(operation op, ir_float_mode mode, uint64_t a, uint64_t b,
-                                uint64_t c) {
-  float value = compute_f32(op, ir_f32_source(mode.ftz, a), ir_f32_source(mode.ftz, b),
-                            ir_f32_source(mode.ftz, c));
+// Whether a result that was rounded up to the least normal number is below it at full precision.
+IR_INLINE bool is_tiny(operation op, float value, float a, float b, float c) {
+  if (fabsf(value) != FLT_MIN || op == ADD || op == SUB) return false;
+  return fabsf(op == RCP ? 2 / a : compute_f32(op, 2 * a, b, 2 * c)) < 2 * FLT_MIN;
+}
+
+IR_INLINE uint64_t modified_f32(operation op, ir_float_mode mode, float a, float b, float c) {
+  float value = compute_f32(op, a, b, c);
+  if (mode.ftz && is_tiny(op, value, a, b, c)) value *= 0;
   return ir_limit(&ir_f32, mode, ir_flush(&ir_f32, mode.ftz, ir_f32_result(value)));
 }
 
@@ -45,7 +52,8 @@ IR_INLINE void compute(const ir_step *step, operation op) {
   if (step->form->types[0] == IR_F64)
     IR_MAP(step, compute_f64(op, a, b, c));
   else if (mode.ftz || mode.sat)
-    IR_MAP(step, modified_f32(op, mode, a, b, c));
+    IR_MAP(step, modified_f32(op, mode, ir_f32_source(mode.ftz, a), ir_f32_source(mode.ftz, b),
+                              ir_f32_source(mode.ftz, c)));
   else
     IR_MAP(step, ir_f32_result(compute_f32(op, ir_as_f32(a), ir_as_f32(b), ir_as_f32(c))));
   ir_end_rounding(mode.rounding);

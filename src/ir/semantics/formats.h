@@ -130,6 +130,18 @@ IR_INLINE uint64_t ir_encode(const ir_format *f, ir_rounding rounding, double va
                   MAX_OF(exponent, 1) - 1075);
 }
 
+// Under .ftz a result is flushed if it is too small even when rounded to full precision, which is
+// the precision of its double.
+IR_INLINE uint64_t ir_encode_flushed(const ir_format *f, ir_rounding rounding, bool ftz,
+                                     double value) {
+  uint64_t x = ir_encode(f, rounding, value);
+  uint64_t least = 1ULL << f->fraction_bits;
+  if (ftz && ir_magnitude(f, x) == least &&
+      ir_magnitude(f, ir_encode(f, rounding, 2 * value)) < 2 * least)
+    return x & f->sign;
+  return ir_flush(f, ftz, x);
+}
+
 // Applies .sat, .relu and .satfinite to a rounded result.
 IR_INLINE uint64_t ir_limit(const ir_format *f, ir_float_mode mode, uint64_t x) {
   if (ir_is_nan(f, x)) return mode.sat ? 0 : x;

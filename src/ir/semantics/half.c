@@ -39,9 +39,7 @@ IR_INLINE uint64_t compute(const ir_format *f, const half_mode *mode, uint64_t a
   case IR_OP_MUL: value = x * y; break;
   default: value = sum_rounded_to_odd(x * y, source(f, mode, c)); break;
   }
-  if (value == 0 && mode->limits.rounding == IR_DOWNWARD) value = -(-x * y - source(f, mode, c));
-  return ir_limit(f, mode->limits,
-                  ir_flush(f, mode->limits.ftz, ir_encode(f, mode->limits.rounding, value)));
+  return ir_limit(f, mode->limits, ir_encode_flushed(f, IR_TO_NEAREST, mode->limits.ftz, value));
 }
 
 static uint64_t compute_f16(const half_mode *mode, uint64_t a, uint64_t b, uint64_t c) {

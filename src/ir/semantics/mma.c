@@ -2,9 +2,12 @@
 #include "ir/semantics/formats.h"
 #include "ir/semantics/product.h"
 
+enum { SPARSE_ROWS = 16 };
+
 // Of each four units along k, two are stored, and a nibble of metadata has their places. A unit is
 // a byte of the narrow types, and otherwise two.
-static void widen_sparse(ir_tile *a, const uint64_t *metadata, unsigned selector) {
+static void widen_sparse(ir_tile *a, const uint64_t *metadata, unsigned selector,
+                         uint64_t *present) {
   size_t unit = a->element_bits <= 8 ? 1 : 2;
   unsigned groups = a->line_bytes / (2 * unit); // in a line
   unsigned givers = groups / 4;                 // lanes of each four that give metadata
@@ -20,8 +23,12 @@ static void widen_sparse(ir_tile *a, const uint64_t *metadata, unsigned selector
       unsigned nibble = unit == 1 ? group % 8 : lower * 4 + group % 4;
       uint64_t places = metadata[row % 8 * 4 + (selector * givers + giver) % 4] >> 4 * nibble;
       size_t index = row * groups + group;
-      for (size_t i = 0; i < 2; i++, places >>= 2)
-        memcpy(a->bytes + (4 * index + (places & 3)) * unit, stored + (2 * index + i) * unit, unit);
+      for (size_t i = 0; i < 2; i++, places >>= 2) {
+        size_t place = 4 * group + (places & 3);
+        memcpy(a->bytes + row * a->line_bytes + place * unit, stored + (2 * index + i) * unit,
+               unit);
+        present[row] |= 1ULL << (a->element == IR_TF32 ? place / 2 : place);
+      }
     }
 }
 
@@ -60,12 +67,14 @@ static float quad_element(const ir_step *step, unsigned first_lane, unsigned row
   const ir_form *form = step->form;
   const uint64_t *const *c = step->src + 4;
   place at = quad_sum_place(form->types[3], first_lane, row, column);
-  float sum =
+  float addend =
       form->types[3] == IR_F16 ? half_at(c, at.lane, at.index) : ir_as_f32(c[at.index][at.lane]);
+  float p[4];
   for (unsigned k = 0; k < 4; k++)
-    sum += quad_factor(step->src, layout_word(form, 0) == IR_W_ROW, first_lane, row, k) *
+    p[k] = quad_factor(step->src, layout_word(form, 0) == IR_W_ROW, first_lane, row, k) *
            quad_factor(step->src + 2, layout_word(form, 1) == IR_W_COL, first_lane, column, k);
-  return sum;
+  if (form->types[0] == IR_F16) return (p[0] + p[1] + addend) + (p[2] + p[3]);
+  return 0.0F + p[0] + p[1] + p[2] + p[3] + addend;
 }
 
 static void multiply_quads(const ir_step *step) {
@@ -97,12 +106,18 @@ void ir_do_mma(const ir_step *step) {
     ir_tile_gather(&tiles[matrix], sources);
     sources += tiles[matrix].registers;
   }
-  if (ir_is_sparse(form)) widen_sparse(&tiles[IR_MATRIX_A], sources[0], (uint32_t)sources[1][0]);
+  uint64_t present[SPARSE_ROWS] = {0};
+  bool is_sparse = ir_is_sparse(form);
+  if (is_sparse) widen_sparse(&tiles[IR_MATRIX_A], sources[0], (uint32_t)sources[1][0], present);
 
   ir_tile *d = &tiles[IR_MATRIX_D];
   ir_tile_start(d, form, IR_MATRIX_D);
-  ir_product product = {form, &tiles[d->by_column ? IR_MATRIX_B : IR_MATRIX_A],
-                        &tiles[d->by_column ? IR_MATRIX_A : IR_MATRIX_B], &tiles[IR_MATRIX_C], d};
+  ir_product product = {form,
+                        &tiles[d->by_column ? IR_MATRIX_B : IR_MATRIX_A],
+                        &tiles[d->by_column ? IR_MATRIX_A : IR_MATRIX_B],
+                        &tiles[IR_MATRIX_C],
+                        d,
+                        is_sparse ? present : NULL};
   if (d->element == IR_S32)
     ir_multiply_integers(&product);
   else if (d->element == IR_F64)

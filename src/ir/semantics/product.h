@@ -7,8 +7,10 @@
 // `right`.
 typedef struct ir_product {
   const ir_form *form;
-  const ir_tile *left, *right, *c;
-  ir_tile *d;
+  ir_tile *left, *right, *c, *d; // the first three are used up
+  // For a sparse `left`, the elements of each line that are stored; otherwise NULL. The rest are
+  // zero, and stay zero when multiplied by an infinity or a NaN.
+  const uint64_t *present;
 } ir_product;
 
 void ir_multiply_integers(const ir_product *p);

@@ -1,4 +1,7 @@
 // The video instructions: arithmetic on selected bytes and halves of words.
+//
+// An H100 has no scalar video instructions, and the code that stands in for them departs from the
+// PTX manual in several corners. These meanings follow the GPU, and their comments say where.
 #include <stdlib.h>
 #include <string.h>
 
@@ -26,10 +29,10 @@ static video_mode mode_of(const ir_form *form) {
                       ir_true_outcomes(form), ir_has(form, IR_W_SAT), ir_has(form, IR_W_CLAMP)};
 }
 
-// Comparisons name only the types of a and b, and their result is unsigned.
+// Comparisons name only the types of a and b, and their result has that of a.
 static bool is_signed(const ir_form *form, unsigned operand) {
   if (form->types[2]) return form->types[operand] == IR_S32;
-  return operand != OPERAND_D && form->types[operand - 1] == IR_S32;
+  return form->types[operand == OPERAND_B] == IR_S32;
 }
 
 static field field_of(const ir_form *form, unsigned operand) {
@@ -67,21 +70,36 @@ static int64_t operate(const video_mode *mode, int64_t a, int64_t b) {
   case IR_OP_VMAX4: return MAX_OF(a, b);
   case IR_OP_VAVRG2:
   case IR_OP_VAVRG4: return (a + b + (a + b >= 0)) >> 1;
-  case IR_OP_VSHL: return sign_extend((uint64_t)a << shift, 34);
+  case IR_OP_VSHL: return (int64_t)((uint64_t)a << shift);
   case IR_OP_VSHR: return a >> shift;
   default: return !!(IR_OUTCOME(a, b) & mode->outcomes);
   }
 }
 
+static bool is_sum(const video_mode *mode) {
+  return mode->op == IR_OP_VADD || mode->op == IR_OP_VSUB;
+}
+
+// Shifts saturate 34 bits to a whole word, whatever part of it they write. Other results that go to
+// a part take the largest value for negative ones too. Unsigned sums wrap at the top.
+static int64_t saturate(const video_mode *mode, ir_width w, int64_t value) {
+  if (mode->op == IR_OP_VSHL || mode->op == IR_OP_VSHR)
+    return (int32_t)ir_clamp(ir_make_width(32, w.sign), sign_extend(value, 34));
+  if (w.bits < 32) return (int64_t)MIN_OF((uint64_t)value, w.mask - w.sign);
+  return is_sum(mode) && !w.sign ? MAX_OF(value, 0) : ir_clamp(w, value);
+}
+
+// The high half is written from the high half of the value. min and max compare 64 bits with the
+// result's signedness, and see a sum cut to a signed word.
 static uint32_t finish(const video_mode *mode, field result, int64_t value, uint64_t c) {
-  if (mode->saturates) value = ir_clamp(result.width, value);
-  int64_t other = result.width.sign ? (int64_t)(int32_t)c : (int64_t)(uint32_t)c;
-  switch (mode->second) {
-  case IR_W_ADD: return (uint32_t)(value + other);
-  case IR_W_MIN: return (uint32_t)MIN_OF(value, other);
-  case IR_W_MAX: return (uint32_t)MAX_OF(value, other);
-  default: return write_field(result, c, value);
-  }
+  if (mode->saturates) value = saturate(mode, result.width, value);
+  if (mode->second == IR_W_ADD) return (uint32_t)(value + c);
+  if (!mode->second)
+    return write_field(result, c, result.width.bits == 16 ? value >> result.shift : value);
+  if (is_sum(mode)) value = (int32_t)value;
+  ir_width order = ir_make_width(64, result.width.sign);
+  bool is_less = ir_rank(order, value) < ir_rank(order, ir_fit(result.width, c));
+  return (uint32_t)(is_less == (mode->second == IR_W_MIN) ? (uint64_t)value : c);
 }
 
 void ir_do_video(const ir_step *step) {
@@ -92,6 +110,7 @@ void ir_do_video(const ir_step *step) {
   IR_MAP(step, finish(&mode, result, operate(&mode, read_field(left, a), read_field(right, b)), c));
 }
 
+// Whole words are read as signed whatever their type, which decides only the shift and saturation.
 void ir_do_vmad(const ir_step *step) {
   const ir_form *form = step->form;
   field left = field_of(form, OPERAND_A);
@@ -104,12 +123,12 @@ void ir_do_vmad(const ir_step *step) {
   bool plus_one = ir_has(form, IR_W_PO);
   bool saturates = ir_has(form, IR_W_SAT);
   IR_EACH_LANE (lane, step->active) {
-    __int128 product =
-        (__int128)read_field(left, step->src[0][lane]) * read_field(right, step->src[1][lane]);
-    int64_t c = (int64_t)ir_fit(w, step->src[2][lane]);
-    __int128 sum =
-        ((negates_product ? -product : product) + (negates_c ? -c : c) + plus_one) >> shift;
-    if (saturates) sum = ir_clamp(w, (int64_t)MAX_OF(MIN_OF(sum, INT64_MAX), INT64_MIN));
+    int64_t product = (int64_t)(int32_t)read_field(left, step->src[0][lane]) *
+                      (int32_t)read_field(right, step->src[1][lane]);
+    int64_t c = (int32_t)step->src[2][lane];
+    int64_t sum = (negates_product ? -product : product) + (negates_c ? -c : c) + plus_one;
+    sum = w.sign ? sum >> shift : (int64_t)((uint64_t)sum >> shift);
+    if (saturates) sum = ir_clamp(w, sum);
     step->dst[0][lane] = (uint32_t)sum;
   }
 }
@@ -143,7 +162,9 @@ void ir_do_packed_video(const ir_step *step) {
     IR_EACH_LANE (lane, step->active) {
       uint64_t pair = (uint32_t)step->src[0][lane] | step->src[1][lane] << 32;
       int64_t value = operate(&mode, read_field(left, pair), read_field(right, pair));
-      results[lane] = finish(&mode, result, value, results[lane]);
+      if (mode.saturates) value = ir_clamp(result.width, value);
+      results[lane] = mode.second ? (uint32_t)(results[lane] + value)
+                                  : write_field(result, results[lane], value);
     }
   }
 }
