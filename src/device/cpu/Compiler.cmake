@@ -16,9 +16,15 @@ target_include_directories(margay_cpu_compiler SYSTEM PUBLIC ${llvm_include})
 target_include_directories(margay_cpu_compiler PUBLIC ${PROJECT_BINARY_DIR}/layers/device)
 target_link_libraries(margay_cpu_compiler PUBLIC margay_ptx ${llvm_libraries} stdc++ z zstd
                                                  Threads::Threads)
+option(MARGAY_DUMP_CODE "Write each kernel's IR and code to the folder in $MARGAY_DUMP_CODE" OFF)
+if(MARGAY_DUMP_CODE)
+  target_compile_definitions(margay_cpu_compiler PRIVATE MARGAY_DUMP_CODE)
+endif()
 
 add_library(margay-cpu MODULE)
 target_link_libraries(margay-cpu PRIVATE margay_cpu_compiler)
 target_link_options(margay-cpu PRIVATE
   LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:-Bsymbolic LINKER:-z,nodelete
   LINKER:-z,pack-relative-relocs)
+# Whatever opens a device may need the plug-in.
+add_dependencies(margay_device margay-cpu)

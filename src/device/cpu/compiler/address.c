@@ -124,7 +124,7 @@ bool emit_guess_address(emitter *e, const emit_access *access, emit_address *gue
       ll_binary(e, LLVMAdd, ll_splat(e, first, e->lanes), ll_lane_constants(e, bits, steps));
   value wrong = emit_mask_of(e, ll_compare(e, LLVMIntNE, at->index, expected));
   *holds = ll_test(e, LLVMIntEQ, ll_binary(e, LLVMAnd, wrong, e->mask), 0);
-  if (bits == 32 && e->plan->variant->has_huge_memory)
+  if (bits == 32 && is_dense) // the indices must not wrap on the way
     *holds = ll_binary(e, LLVMAnd, *holds,
                        ll_test(e, LLVMIntSLE, first, (uint64_t)(INT32_MAX - steps[e->lanes - 1])));
   value offset = ll_with(e, LLVMMul, ll_resize(e, first, 64, true), (uint64_t)at->scale);

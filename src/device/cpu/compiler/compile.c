@@ -1,4 +1,5 @@
 // The plug-in's entry: plans a kernel, emits it, and has LLVM make an object for the host.
+#include <limits.h>
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/TargetMachine.h>
@@ -7,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "device/cpu/compiler/emit.h"
 
 #define PIPELINE "sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce"
@@ -110,6 +112,33 @@ static bool assemble(const emit_module *m, LLVMTargetMachineRef machine, cpu_obj
   return object->elf || diag_fail(error, "out of memory");
 }
 
+// For whoever works on the compiler: see CONTRIBUTING.md.
+static void dump(const emit_module *m, const cpu_object *object) {
+#ifdef MARGAY_DUMP_CODE
+  const char *folder = getenv("MARGAY_DUMP_CODE");
+  const ir_program *program = m->plan->program;
+  char *stem = NULL, path[PATH_MAX];
+  diag ignored;
+  if (!folder ||
+      asprintf(&stem, "%s/%.100s", folder,
+               program->module->symbols.items[program->functions.items[0]->symbol].name) < 0)
+    return;
+  snprintf(path, sizeof path, "%s.ir", stem);
+  FILE *text = fopen(path, "w");
+  if (text) {
+    VEC_EACH (function, &program->functions) ptx_print_function(text, program, *function);
+    fclose(text);
+  }
+  snprintf(path, sizeof path, "%s.ll", stem);
+  LLVMPrintModuleToFile(m->module, path, NULL);
+  snprintf(path, sizeof path, "%s.o", stem);
+  file_write(path, object->elf, object->size, &ignored);
+  free(stem);
+#else
+  (void)m, (void)object;
+#endif
+}
+
 static bool generate(const cpu_plan *plan, LLVMTargetMachineRef machine, cpu_object *object,
                      diag *error) {
   LLVMContextRef context = LLVMContextCreate();
@@ -131,6 +160,7 @@ static bool generate(const cpu_plan *plan, LLVMTargetMachineRef machine, cpu_obj
 
   emit_program(&m);
   bool made = optimise(&m, machine, error) && assemble(&m, machine, object, error);
+  dump(&m, object);
   LLVMDisposeModule(m.module);
   LLVMContextDispose(context);
   arena_free(&m.arena);

@@ -29,6 +29,7 @@ typedef struct emit_part {
   bool exists;
   value now;       // as computed, for use inside the defining block
   value variable;  // an alloca, for other blocks of the region; for all if it is block-uniform
+  value incoming;  // an alloca that the edges write, for a head's block-uniform phi
   uint32_t offset; // 1 + its place in a vector's context, for other regions
 } emit_part;
 
@@ -162,6 +163,8 @@ value emit_in_context(emitter *e, uint32_t offset);
 // The latest block that runs once before each run of `block` in its region: its loop's header, or
 // the region's head. What `block` receives or defines starts anew there.
 const ir_block *emit_restart_point(const emitter *e, const ir_block *block);
+// Whether lane 0 of a register is a constant or the vector's index, and so needs no storage.
+bool emit_is_at_hand(const emitter *e, uint32_t id);
 LLVMTypeRef emit_part_type(const emitter *e, uint32_t id, bool is_vector);
 
 static inline ir_shape emit_shape(const emitter *e, ir_operand operand) {

@@ -22,6 +22,12 @@ static void move_parts(emitter *e, const ir_instr *instr) {
     emit_define(e, instr->dst[i], ll_with(e, LLVMLShr, whole, i * part));
 }
 
+// Whether a predicate can be had without spreading out a mask.
+static bool has_vector_here(const emitter *e, ir_operand predicate) {
+  if (ir_is_uniform(emit_shape(e, predicate))) return true;
+  return e->registers[predicate.id].home == e->block && e->registers[predicate.id].vector.now;
+}
+
 static value select_value(emitter *e, const ir_instr *instr) {
   const emit_register *result = &e->registers[instr->dst[0].id];
   value arms[2];
@@ -31,7 +37,7 @@ static value select_value(emitter *e, const ir_instr *instr) {
   ir_operand condition = instr->src[2];
   if (ir_is_uniform(emit_shape(e, condition)))
     return ll_select(e, emit_scalar(e, condition, IR_PRED), arms[0], arms[1]);
-  if (e->registers[condition.id].home == e->block && e->registers[condition.id].vector.now)
+  if (has_vector_here(e, condition))
     return ll_select(e, emit_vector(e, condition, IR_PRED), arms[0], arms[1]);
   return emit_blend(e, emit_mask(e, condition), arms[0], arms[1]);
 }
@@ -45,17 +51,12 @@ static value convert_address(emitter *e, const ir_instr *instr) {
                    emit_operand(e, instr->src[0], IR_U64), window);
 }
 
-static bool is_at_hand(const emitter *e, ir_operand predicate) {
-  if (ir_is_uniform(emit_shape(e, predicate))) return true;
-  return e->registers[predicate.id].home == e->block && e->registers[predicate.id].vector.now;
-}
-
 // Logic on predicates from other blocks stays on their masks.
 static bool combine_masks(emitter *e, const ir_instr *instr) {
   ir_op op = instr->form.op;
   if (!e->wide || instr->form.types[0] != IR_PRED ||
       (op != IR_OP_AND && op != IR_OP_OR && op != IR_OP_XOR) ||
-      (is_at_hand(e, instr->src[0]) && is_at_hand(e, instr->src[1])))
+      (has_vector_here(e, instr->src[0]) && has_vector_here(e, instr->src[1])))
     return false;
   LLVMOpcode how = op == IR_OP_AND ? LLVMAnd : op == IR_OP_OR ? LLVMOr : LLVMXor;
   emit_define_mask(e, instr->dst[0],

@@ -15,19 +15,12 @@ static bool is_mask(const emitter *e, ir_operand operand) {
          !ir_is_uniform(emit_shape(e, operand));
 }
 
-static bool is_phi(const emitter *e, uint32_t id) {
-  return e->shapes->defs.of[id] && e->shapes->defs.of[id]->form.op == IR_OP_PHI;
-}
-
 static value read_part(emitter *e, uint32_t id, bool is_vector) {
   const emit_part *part = part_of(e, id, is_vector);
   const ir_block *home = e->registers[id].home;
   ir_block *const *head_of = e->fn->regions.head_of;
   bool is_near = head_of[home->index] == head_of[e->block->index];
-  // A head's block-uniform phi is read once, before the first vector overwrites it.
-  if (part->now &&
-      (home == e->block || (is_near && cpu_is_head(&e->fn->regions, home) && is_phi(e, id))))
-    return part->now;
+  if (part->now && home == e->block) return part->now;
   assert(part->variable || part->offset);
   value place = part->variable && (is_near || !part->offset) ? part->variable
                                                              : emit_in_context(e, part->offset - 1);
@@ -51,8 +44,8 @@ static value lane_zero(emitter *e, ir_operand operand, LLVMTypeRef type) {
   case IR_REG: {
     ir_shape shape = emit_shape(e, operand);
     unsigned bits = ir_register_bits(e->fn->function, operand);
-    if (shape.known_bits >= bits) return ll_constant(ll_int(e, bits), shape.known);
-    return read_part(e, operand.id, false);
+    if (!emit_is_at_hand(e, operand.id)) return read_part(e, operand.id, false);
+    return shape.known_bits >= bits ? ll_constant(ll_int(e, bits), shape.known) : e->vector_index;
   }
   case IR_SYMBOL: return ll_with(e, LLVMAdd, emit_symbol_address(e, operand.id), operand.value);
   case IR_PARAMS:
@@ -173,7 +166,8 @@ emit_transfer emit_read_phis(emitter *e, const ir_block *to) {
 static void write_incoming(emitter *e, const ir_instr *phi, bool is_vector, value x, value mask) {
   if (!x) return;
   const emit_part *part = part_of(e, phi->dst[0].id, is_vector);
-  value place = part->variable ? part->variable : emit_in_context(e, part->offset - 1);
+  value place = part->incoming ? part->incoming : part->variable;
+  if (!place) place = emit_in_context(e, part->offset - 1);
   if (lanes_wait_at(e, phi->block)) {
     value old = ll_load(e, LLVMTypeOf(x), place);
     x = is_vector ? emit_blend(e, mask, x, old)
@@ -195,7 +189,9 @@ void emit_enter_phi(emitter *e, const ir_instr *phi) {
   for (unsigned is_vector = 0; is_vector < 2; is_vector++) {
     emit_part *part = part_of(e, phi->dst[0].id, is_vector);
     if (!part->variable) continue; // a head's phi stays in the context until it is read
-    part->now = ll_load(e, emit_part_type(e, phi->dst[0].id, is_vector), part->variable);
+    part->now = ll_load(e, emit_part_type(e, phi->dst[0].id, is_vector),
+                        part->incoming ? part->incoming : part->variable);
+    if (part->incoming) ll_store(e, part->now, part->variable);
     if (part->offset) ll_store(e, part->now, emit_in_context(e, part->offset - 1));
   }
 }

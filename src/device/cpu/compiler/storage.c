@@ -136,6 +136,13 @@ static bool is_phi(const emitter *e, uint32_t id) {
   return e->shapes->defs.of[id] && e->shapes->defs.of[id]->form.op == IR_OP_PHI;
 }
 
+bool emit_is_at_hand(const emitter *e, uint32_t id) {
+  const ir_instr *def = e->shapes->defs.of[id];
+  return e->shapes->of[id].known_bits >= e->fn->function->registers.items[id].bits ||
+         (def && def->form.op == IR_OP_MOV && def->src[0].kind == IR_SPECIAL &&
+          def->src[0].id == IR_SR_WARPID);
+}
+
 static bool is_head_phi(const emitter *e, uint32_t id) {
   return is_phi(e, id) && cpu_is_head(&e->fn->regions, e->registers[id].home);
 }
@@ -144,7 +151,7 @@ static void place(const planner *p, uint32_t id, bool is_vector) {
   emitter *e = p->e;
   emit_part *part = is_vector ? &e->registers[id].vector : &e->registers[id].scalar;
   const usage *u = &p->of[id];
-  if (!part->exists) return;
+  if (!part->exists || (!is_vector && !is_phi(e, id) && emit_is_at_hand(e, id))) return;
   LLVMTypeRef type = emit_part_type(e, id, is_vector);
   bool is_shared = e->shapes->of[id].spread <= IR_BLOCK_UNIFORM;
   bool crosses = u->in_other_region || is_head_phi(e, id);
@@ -153,6 +160,8 @@ static void place(const planner *p, uint32_t id, bool is_vector) {
     part->offset = 1 + emit_reserve_context(e, bytes);
   }
   if (is_head_phi(e, id) && !is_shared) return;
+  // The vectors that have not yet run must still see the old value.
+  if (is_head_phi(e, id)) part->incoming = ll_variable(e, type);
   if (u->in_other_block || is_phi(e, id) || (crosses && is_shared))
     part->variable = ll_variable(e, type);
 }
