@@ -26,8 +26,8 @@ static void say_line(const char *line) {
   cuda_say("%s", line);
 }
 
-static void print(const char *text, bool is_error) {
-  fputs(text, is_error ? stderr : stdout);
+static void print(const char *text, size_t length, bool is_error) {
+  fwrite(text, 1, length, is_error ? stderr : stdout);
 }
 
 // Unlike dladdr, this takes none of the loader's locks, under which constructors call us.

@@ -9,9 +9,7 @@ static const struct {
   const char *name;
   const host_engine *engine;
 } devices[] = {
-#ifdef MARGAY_HAS_CPU_ENGINE
     {"cpu", &cpu_engine},
-#endif
     {"ref", &ref_engine},
 };
 

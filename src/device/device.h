@@ -49,6 +49,7 @@ typedef struct device_result {
   diag message;      // for either: names the kernel
   // What the kernel printed and what its assertions said, or NULL. The receiver frees them.
   char *output, *error_output;
+  size_t output_length; // `%c` can print a NUL
 } device_result;
 
 // Work that the device does in the background. `done` is called once, on any thread, perhaps before

@@ -15,6 +15,7 @@ enum { MOST_OUTPUT_KEPT = 64 << 20 };
 typedef struct output {
   STAILQ_ENTRY(output) link;
   char *text;
+  size_t length;
   bool is_error;
 } output;
 
@@ -94,19 +95,19 @@ CUresult rt_fail(CUresult status, const char *format, ...) {
   return status;
 }
 
-void rt_output_keep(char *text, bool is_error) {
+void rt_output_keep(char *text, size_t length, bool is_error) {
   if (!text) return;
   output *kept = RT_NEW(output);
-  *kept = (output){.text = text, .is_error = is_error};
+  *kept = (output){.text = text, .length = length, .is_error = is_error};
   STAILQ_INSERT_TAIL(&runtime.outputs, kept, link);
-  runtime.output_bytes += strlen(text);
+  runtime.output_bytes += length;
   if (runtime.output_bytes > MOST_OUTPUT_KEPT) rt_output_flush();
 }
 
 void rt_output_flush(void) {
   for (output *kept; (kept = STAILQ_FIRST(&runtime.outputs));) {
     STAILQ_REMOVE_HEAD(&runtime.outputs, link);
-    if (runtime.options.print) runtime.options.print(kept->text, kept->is_error);
+    if (runtime.options.print) runtime.options.print(kept->text, kept->length, kept->is_error);
     free(kept->text);
     free(kept);
   }

@@ -37,7 +37,7 @@ typedef struct rt_options {
   // Gets the reason for a failure that a status alone does not explain.
   void (*report)(const char *line);
   // Gets what kernels printed, or what their failed assertions said.
-  void (*print)(const char *text, bool is_error);
+  void (*print)(const char *text, size_t length, bool is_error);
 } rt_options;
 
 // One of the GPUs that the program sees.
@@ -66,7 +66,7 @@ CUresult rt_device_get(int ordinal, rt_device **found);
 CUresult rt_fail(CUresult status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 // Keeps what a kernel printed until the next synchronisation, as a GPU does. Takes `text`.
-void rt_output_keep(char *text, bool is_error);
+void rt_output_keep(char *text, size_t length, bool is_error);
 void rt_output_flush(void);
 
 // Zeroed memory for the runtime's own records, which are small: without it the process aborts.

@@ -139,8 +139,9 @@ static bool value_passes(const rt_wait_value *wait, uint64_t word) {
 static void device_done(void *argument, device_result *result) {
   rt_task *task = argument;
   rt_lock();
-  rt_output_keep(result->output, false);
-  rt_output_keep(result->error_output, true);
+  rt_output_keep(result->output, result->output_length, false);
+  if (result->error_output)
+    rt_output_keep(result->error_output, strlen(result->error_output), true);
   CUresult status = status_of(result);
   if (status != CUDA_SUCCESS && task->context->sticky == CUDA_SUCCESS) {
     task->context->sticky = status;

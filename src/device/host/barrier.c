@@ -51,9 +51,10 @@ static void settle(const host_barriers *all, host_barrier *barrier, uint32_t war
     barrier->warps |= 1U << warp;
     barrier->count += IR_WARP_SIZE;
   }
-  bool nobody_left = !(all->alive_warps & ~barrier->warps);
-  bool enough = barrier->expected && barrier->count >= barrier->expected;
-  if (!barrier->count || !(nobody_left || enough)) return;
+  // As on a GPU, warps that have exited never make up a count that was given.
+  bool is_complete = barrier->expected ? barrier->count >= barrier->expected
+                                       : !(all->alive_warps & ~barrier->warps);
+  if (!barrier->count || !is_complete) return;
   memcpy(barrier->last_votes, barrier->votes, sizeof barrier->votes);
   barrier->warps = barrier->count = barrier->votes[0] = barrier->votes[1] = 0;
   barrier->phase++;

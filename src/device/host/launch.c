@@ -47,19 +47,21 @@ void host_launch_print(host_launch *launch, host_text *stream, host_text *text) 
   free(text->characters);
 }
 
-static void adopt_text(host_launch *launch, host_text *stream, char *text) {
-  if (text) host_launch_print(launch, stream, &(host_text){text, strlen(text), 0});
+static void adopt_text(host_launch *launch, host_text *stream, char *text, size_t length) {
+  if (text) host_launch_print(launch, stream, &(host_text){text, length, 0});
 }
 
 void host_launch_adopt(host_launch *launch, device_result *result) {
-  adopt_text(launch, &launch->output, result->output);
-  adopt_text(launch, &launch->error_output, result->error_output);
+  adopt_text(launch, &launch->output, result->output, result->output_length);
+  if (result->error_output)
+    adopt_text(launch, &launch->error_output, result->error_output, strlen(result->error_output));
   if (result->fault || result->not_compiled) keep_first_failure(launch, result);
 }
 
 void host_launch_complete(host_launch *launch) {
   device_result result = launch->failure ? *launch->failure : (device_result){0};
   result.output = launch->output.characters;
+  result.output_length = launch->output.length;
   result.error_output = launch->error_output.characters;
   device_completion completion = launch->completion;
   free(launch->failure);

@@ -7,7 +7,7 @@
 
 #include "base/bits.h"
 
-enum { MAX_WIDTH = 1 << 20 };
+enum { MAX_WIDTH = 1 << 20, MAX_COUNTED = 32 }; // a GPU takes no more arguments than that
 
 typedef struct printer {
   host_text *text;
@@ -124,5 +124,5 @@ int host_printf(host_text *text, const char *format, const uint8_t *arguments) {
     else
       print_float(&p, &c);
   }
-  return p.used;
+  return MIN_OF(p.used, MAX_COUNTED);
 }

@@ -127,7 +127,7 @@ bool write_split_sync(writer *w, scope s) {
   for (unsigned arm = 0; arm < 2; arm++) {
     emit(w, "L%u: <add.s32|xor.b32> $R, $R, $r;", first + arm);
     if (is_barrier)
-      emit(w, "barrier.red.popc.u32 $R, 0, $P;");
+      emit(w, "barrier.sync 0;");
     else if (is_shuffle)
       write_shuffle_instruction(w, &shape, "");
     else
