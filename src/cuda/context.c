@@ -1,6 +1,7 @@
 // Contexts, and the runtime API's view of them as "the current device".
 #include "cuda/api.h"
 #include "cuda/registry.h"
+#include "runtime/graph/capture.h"
 
 // Whether the runtime API is one of the users of each device's primary context.
 static bool runtime_uses[RT_MAX_DEVICES];
@@ -158,6 +159,7 @@ CUresult cuCtxSynchronize_v2(CUcontext ctx) {
   CUresult status = cuda_context_of(ctx, &context);
   // Even after a fault, what kernels printed must come out.
   if (status != CUDA_SUCCESS && !(context && status == context->sticky)) return status;
+  RT_TRY(rt_capture_check_context(context));
   return rt_context_synchronize(context);
 }
 
@@ -165,6 +167,7 @@ CUresult cuCtxSynchronize(void) {
   return cuCtxSynchronize_v2(NULL);
 }
 CUDA_ALIAS(cudaDeviceSynchronize, cuCtxSynchronize);
+CUDA_ALIAS(cudaThreadSynchronize, cuCtxSynchronize);
 
 CUresult cuCtxGetDevice_v2(CUdevice *device, CUcontext ctx) {
   rt_context *context;
@@ -210,6 +213,7 @@ CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
   return rt_context_set_limit(context, limit, value);
 }
 CUDA_ALIAS(cudaDeviceSetLimit, cuCtxSetLimit);
+CUDA_ALIAS(cudaThreadSetLimit, cuCtxSetLimit);
 
 CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit) {
   rt_context *context;
@@ -217,6 +221,7 @@ CUresult cuCtxGetLimit(size_t *pvalue, CUlimit limit) {
   return pvalue ? rt_context_get_limit(context, limit, pvalue) : CUDA_ERROR_INVALID_VALUE;
 }
 CUDA_ALIAS(cudaDeviceGetLimit, cuCtxGetLimit);
+CUDA_ALIAS(cudaThreadGetLimit, cuCtxGetLimit);
 
 CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig) {
   rt_context *context;
@@ -224,6 +229,7 @@ CUresult cuCtxGetCacheConfig(CUfunc_cache *pconfig) {
   return CUDA_GIVE(pconfig, context->cache_config);
 }
 CUDA_ALIAS(cudaDeviceGetCacheConfig, cuCtxGetCacheConfig);
+CUDA_ALIAS(cudaThreadGetCacheConfig, cuCtxGetCacheConfig);
 
 CUresult cuCtxSetCacheConfig(CUfunc_cache config) {
   rt_context *context;
@@ -233,6 +239,7 @@ CUresult cuCtxSetCacheConfig(CUfunc_cache config) {
   return CUDA_SUCCESS;
 }
 CUDA_ALIAS(cudaDeviceSetCacheConfig, cuCtxSetCacheConfig);
+CUDA_ALIAS(cudaThreadSetCacheConfig, cuCtxSetCacheConfig);
 
 // An H100's banks of shared memory are four bytes wide, whatever is asked for.
 CUresult cuCtxGetSharedMemConfig(CUsharedconfig *pConfig) {
@@ -320,3 +327,4 @@ cudaError_t cudaDeviceReset(void) {
   cuda_this_thread.last_error = cudaSuccess;
   return cudaSuccess;
 }
+CUDA_ALIAS(cudaThreadExit, cudaDeviceReset);

@@ -70,3 +70,4 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) 
 }
 CUDA_ALIAS(cuEventElapsedTime, cuEventElapsedTime_v2);
 CUDA_ALIAS(cudaEventElapsedTime, cuEventElapsedTime_v2);
+CUDA_ALIAS(cudaEventElapsedTime_v2, cuEventElapsedTime_v2);

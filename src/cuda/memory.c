@@ -4,6 +4,7 @@
 #include "base/bits.h"
 #include "cuda/api.h"
 #include "runtime/attributes.h"
+#include "runtime/graph/capture.h"
 
 enum {
   HOST_ALLOCATION_FLAGS =
@@ -19,6 +20,7 @@ static CUresult allocate(void **pointer, size_t size, rt_memory_kind kind, unsig
   if (size == 0)
     return cuda_is_runtime_call() || kind == RT_MEMORY_PINNED ? CUDA_SUCCESS
                                                               : CUDA_ERROR_INVALID_VALUE;
+  RT_TRY(rt_capture_check_unsafe());
   rt_allocation *allocation;
   RT_TRY(rt_memory_allocate(context, size, kind, &allocation));
   allocation->flags = flags;

@@ -98,6 +98,7 @@ void **__cudaRegisterFatBinary(void *fatCubin) {
   rt_library *library = rt_library_defer(cuda_file_of(fatCubin), fatCubin);
   binary *b = ARENA_NEW(&library->arena, binary);
   b->library = library;
+  library->is_registered = true;
   LIST_INSERT_HEAD(&binaries, b, link);
   rt_unlock();
   return (void **)b;

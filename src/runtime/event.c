@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "runtime/graph/capture.h"
 #include "runtime/stream.h"
 #include "runtime/task.h"
 
@@ -26,22 +27,31 @@ void rt_event_destroy(rt_event *event) {
 }
 
 void rt_event_release(rt_event *event) {
-  if (--event->references == 0) free(event);
+  if (--event->references) return;
+  rt_edges_clear(&event->frontier);
+  free(event);
 }
 
 CUresult rt_event_record(rt_event *event, rt_stream *stream, bool external) {
-  if (external) return CUDA_ERROR_ILLEGAL_STATE;
+  if (external && !stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
+  if (stream->capture && !external) return rt_capture_record(stream, event);
   return rt_stream_submit(stream, &(rt_operation){.kind = RT_RECORD, .event = event});
 }
 
 CUresult rt_event_block(rt_event *event, rt_stream *stream, bool external) {
-  if (external) return CUDA_ERROR_ILLEGAL_STATE;
+  if (external && !stream->capture) return CUDA_ERROR_ILLEGAL_STATE;
+  if (event->capture_id && !external) return rt_capture_join(stream, event);
+  if (stream->capture && !external)
+    return event->was_recorded
+               ? rt_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION)
+               : CUDA_SUCCESS;
   return rt_stream_submit(stream, &(rt_operation){.kind = RT_WAIT_EVENT, .event = event});
 }
 
 void rt_event_expect(rt_event *event, rt_task *record) {
   event->references++;
   event->was_recorded = true;
+  event->capture_id = 0;
   event->pending = record;
 }
 
@@ -55,7 +65,14 @@ void rt_event_reached(rt_event *event, const rt_task *record) {
   rt_event_release(event);
 }
 
+static CUresult check_not_captured(const rt_event *event) {
+  if (!event->capture_id) return CUDA_SUCCESS;
+  rt_capture *capture = rt_capture_of(event);
+  return capture ? rt_capture_spoil(capture, CUDA_ERROR_CAPTURED_EVENT) : CUDA_ERROR_INVALID_VALUE;
+}
+
 CUresult rt_event_query(const rt_event *event) {
+  RT_TRY(check_not_captured(event));
   RT_TRY(event->object.context->sticky);
   if (event->pending) return CUDA_ERROR_NOT_READY;
   rt_output_flush();
@@ -64,6 +81,7 @@ CUresult rt_event_query(const rt_event *event) {
 
 CUresult rt_event_synchronize(rt_event *event) {
   rt_context *context = event->object.context;
+  RT_TRY(check_not_captured(event));
   rt_task *join = rt_task_marker(context);
   rt_task_follow(join, event->pending);
   rt_task_await(join);
@@ -76,6 +94,8 @@ static bool has_time(const rt_event *event) {
 
 CUresult rt_event_elapsed(const rt_event *start, const rt_event *end, float *milliseconds) {
   RT_TRY(start->object.context->sticky);
+  RT_TRY(check_not_captured(start));
+  RT_TRY(check_not_captured(end));
   if (!has_time(start) || !has_time(end)) return CUDA_ERROR_INVALID_HANDLE;
   if (start->pending || end->pending) return CUDA_ERROR_NOT_READY;
   *milliseconds = (float)((double)(int64_t)(end->nanoseconds - start->nanoseconds) / 1e6);

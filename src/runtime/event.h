@@ -1,7 +1,7 @@
 // Events: named points in streams.
 #pragma once
 
-#include "runtime/object.h"
+#include "runtime/graph/graph.h"
 
 struct CUevent_st {
   rt_object object;
@@ -10,6 +10,9 @@ struct CUevent_st {
   bool was_recorded;
   rt_task *pending;     // the latest record, until it is reached
   uint64_t nanoseconds; // when it was reached
+  // If the latest record was captured: in which capture, and after which nodes. Otherwise 0.
+  uint64_t capture_id;
+  rt_edges frontier;
 };
 
 extern const rt_class rt_event_class;

@@ -37,7 +37,7 @@ static void *run_calls(void *unused) {
     rt_lock();
     rt_task *task = take(&caller);
     const rt_host_call *call = &task->operation.host_call;
-    CUresult status = task->context->sticky;
+    CUresult status = call->callback ? task->context->sticky : CUDA_SUCCESS;
     rt_output_flush();
     rt_unlock();
     if (call->callback)
@@ -64,6 +64,12 @@ static void *run_polls(void *unused) {
 
 void rt_call_host(rt_task *task) {
   hand_over(&caller, task, "margay-callback", run_calls);
+}
+
+void rt_call_soon(CUhostFn function, void *argument) {
+  rt_task *task = rt_task_marker(NULL);
+  task->operation.host_call = (rt_host_call){.function = function, .argument = argument};
+  rt_call_host(task);
 }
 
 bool rt_is_in_host_call(void) {

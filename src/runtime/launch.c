@@ -105,6 +105,7 @@ static CUresult check_cluster(rt_launch *launch) {
 }
 
 CUresult rt_launch_check(rt_launch *launch) {
+  launch->function_id = launch->function->object.id;
   RT_TRY(check_shape(launch));
   if (launch->dynamic_shared > launch->function->max_dynamic_shared)
     return CUDA_ERROR_INVALID_VALUE;
@@ -114,6 +115,11 @@ CUresult rt_launch_check(rt_launch *launch) {
   return volume(launch->grid) > room * RT_LIMIT(MULTIPROCESSOR_COUNT)
              ? CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE
              : CUDA_SUCCESS;
+}
+
+bool rt_launch_has_code(const rt_launch *launch) {
+  return rt_object_is(launch->function, &rt_function_class) &&
+         launch->function->object.id == launch->function_id;
 }
 
 CUresult rt_launch_pack(const rt_function *function, void *const *arguments, char *bytes) {

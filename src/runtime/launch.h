@@ -6,8 +6,10 @@
 
 enum { RT_MAX_PARAMETER_BYTES = 32764 };
 
-// Checks a launch of a prepared function, and fills in the cluster size that the function requires.
+// Checks a launch of a prepared function, and fills in what follows from the function.
 CUresult rt_launch_check(rt_launch *launch);
+// A graph does not keep its kernels' modules loaded.
+bool rt_launch_has_code(const rt_launch *launch);
 // Lays out the arguments, given as one pointer each, in `bytes` of RT_MAX_PARAMETER_BYTES.
 CUresult rt_launch_pack(const rt_function *function, void *const *arguments, char *bytes);
 

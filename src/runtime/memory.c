@@ -3,6 +3,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "runtime/graph/capture.h"
+
 static void *by_address; // a search tree of allocations
 
 // Allocations never overlap, so a range is "equal" to whichever one it touches.
@@ -81,6 +83,7 @@ static rt_allocation *find_freeable(uint64_t address) {
 CUresult rt_memory_free(uint64_t address) {
   rt_allocation *allocation = find_freeable(address);
   if (!allocation) return CUDA_ERROR_INVALID_VALUE;
+  RT_TRY(rt_capture_check_unsafe());
   rt_context *owner = allocation->object.context;
   RT_TRY(rt_context_synchronize(owner ? owner : allocation->device->primary));
   allocation = find_freeable(address); // another thread may have freed it meanwhile

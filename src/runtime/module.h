@@ -18,9 +18,10 @@ struct CUlib_st {
   const char *name;
   const void *image; // until it is opened
   ptx_module *source;
-  CUresult failure; // why it cannot be opened
-  map registers;    // from a kernel's name to its register count
-  map kernels;      // from a name to the rt_kernel
+  bool is_registered; // by nvcc's start-up code, and so not the program's to unload
+  CUresult failure;   // why it cannot be opened
+  map registers;      // from a kernel's name to its register count
+  map kernels;        // from a name to the rt_kernel
   VEC(rt_kernel *) kernel_list;
   LIST_HEAD(, CUmod_st) modules;
   // Called when a module has been made of the library. May be NULL.

@@ -14,10 +14,17 @@ typedef enum rt_operation_kind {
   RT_WAIT_VALUE,  // until a word of memory passes a test
   RT_VALUE_BATCH, // `data` is CUstreamBatchMemOpParams: waits and writes, in order
   RT_ACTION,      // a step of the runtime's own
+  RT_EXECUTE,     // a launch of `executable`
+  // Only in graphs.
+  RT_GRAPH,       // `graph`
+  RT_CONDITIONAL, // `data` is pointers to the bodies
+  RT_ALLOCATE,    // `memory`
+  RT_FREE,        // `memory`
 } rt_operation_kind;
 
 typedef struct rt_launch {
   rt_function *function;
+  uint64_t function_id; // by which a graph can tell that the function has been unloaded
   uint32_t grid[3], block[3];
   uint32_t cluster[3]; // 0, 0, 0 without clusters
   uint32_t dynamic_shared;
@@ -55,7 +62,21 @@ typedef struct rt_operation {
     rt_event *event;
     rt_wait_value wait_value;
     rt_action action;
+    rt_executable *executable;
+    rt_graph *graph;
+    struct {
+      uint64_t handle;
+      CUgraphConditionalNodeType type;
+    } conditional;
+    struct {
+      rt_graph_block *block;
+      uint64_t size;
+    } memory;
   };
   const void *data; // whoever keeps the operation copies these bytes
   size_t data_size;
 } rt_operation;
+
+static inline bool rt_transfer_is_empty(const device_transfer *transfer) {
+  return !transfer->width || !transfer->height || !transfer->depth;
+}

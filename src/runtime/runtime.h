@@ -18,6 +18,9 @@ typedef struct CUmod_st rt_module;
 typedef struct CUfunc_st rt_function;
 typedef struct CUgraph_st rt_graph;
 typedef struct CUgraphNode_st rt_node;
+typedef struct CUgraphExec_st rt_executable;
+typedef struct rt_capture rt_capture;
+typedef struct rt_graph_block rt_graph_block;
 typedef struct rt_task rt_task;
 
 // Returns from the calling function if `call` fails.

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "runtime/graph/capture.h"
 #include "runtime/task.h"
 
 // A GPU's queue holds about a thousand launches, so no program can count on more.
@@ -24,12 +25,17 @@ rt_stream *rt_stream_create(rt_context *context, unsigned flags, int priority) {
 }
 
 void rt_stream_destroy(rt_stream *stream) {
+  if (stream->capture) rt_capture_abandon(stream);
   rt_object_remove(&stream->object);
   if (!stream->last) free(stream);
 }
 
-static bool is_blocking(const rt_stream *stream) {
-  return !(stream->flags & CU_STREAM_NON_BLOCKING);
+// Whether captures let the stream really be used.
+static CUresult check_captures(rt_stream *stream) {
+  const rt_context *context = stream->object.context;
+  if (stream->capture)
+    return rt_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+  return stream == context->legacy_stream ? rt_capture_check_legacy(context) : CUDA_SUCCESS;
 }
 
 // Makes `task` follow all that new work in the stream must.
@@ -38,21 +44,21 @@ static void follow_stream(rt_task *task, const rt_stream *stream) {
   if (stream == context->legacy_stream) {
     const rt_stream *other;
     LIST_FOREACH(other, &context->busy_streams, busy_link) {
-      if (is_blocking(other)) rt_task_follow(task, other->last);
+      if (rt_stream_is_blocking(other)) rt_task_follow(task, other->last);
     }
     return;
   }
   rt_task_follow(task, stream->last);
-  if (is_blocking(stream)) rt_task_follow(task, context->legacy_stream->last);
+  if (rt_stream_is_blocking(stream)) rt_task_follow(task, context->legacy_stream->last);
 }
 
 bool rt_stream_is_idle(const rt_stream *stream) {
   const rt_context *context = stream->object.context;
   if (stream != context->legacy_stream)
-    return !stream->last && !(is_blocking(stream) && context->legacy_stream->last);
+    return !stream->last && !(rt_stream_is_blocking(stream) && context->legacy_stream->last);
   const rt_stream *other;
   LIST_FOREACH(other, &context->busy_streams, busy_link) {
-    if (is_blocking(other)) return false;
+    if (rt_stream_is_blocking(other)) return false;
   }
   return true;
 }
@@ -60,6 +66,8 @@ bool rt_stream_is_idle(const rt_stream *stream) {
 static CUresult submit(rt_stream *stream, const rt_operation *operation, bool waits) {
   rt_context *context = stream->object.context;
   RT_TRY(context->sticky);
+  if (stream->capture) return rt_capture_operation(stream, operation);
+  RT_TRY(check_captures(stream));
   rt_span span = rt_task_plan(context, operation);
   follow_stream(span.first, stream);
   if (!stream->last) LIST_INSERT_HEAD(&context->busy_streams, stream, busy_link);
@@ -89,6 +97,7 @@ void rt_stream_advance(rt_stream *stream, const rt_task *task) {
 CUresult rt_stream_query(rt_stream *stream) {
   const rt_context *context = stream->object.context;
   RT_TRY(context->sticky);
+  RT_TRY(check_captures(stream));
   bool done = stream == context->legacy_stream ? rt_stream_is_idle(stream) : !stream->last;
   if (!done) return CUDA_ERROR_NOT_READY;
   rt_output_flush();
@@ -97,6 +106,7 @@ CUresult rt_stream_query(rt_stream *stream) {
 
 CUresult rt_stream_synchronize(rt_stream *stream) {
   rt_context *context = stream->object.context;
+  RT_TRY(check_captures(stream));
   rt_task *join = rt_task_marker(context);
   if (stream == context->legacy_stream)
     follow_stream(join, stream);

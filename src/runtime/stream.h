@@ -4,7 +4,7 @@
 
 #include "base/bits.h"
 #include "runtime/context.h"
-#include "runtime/operation.h"
+#include "runtime/graph/graph.h"
 
 enum { RT_LOWEST_PRIORITY = 0, RT_HIGHEST_PRIORITY = -5 };
 
@@ -28,7 +28,13 @@ struct CUstream_st {
   rt_task *last;  // NULL when the stream is idle
   unsigned depth; // how many operations are unfinished
   LIST_ENTRY(CUstream_st) busy_link;
+  rt_capture *capture; // or NULL
+  rt_edges frontier;   // the nodes that the next captured one follows
 };
+
+static inline bool rt_stream_is_blocking(const rt_stream *stream) {
+  return !(stream->flags & CU_STREAM_NON_BLOCKING);
+}
 
 extern const rt_class rt_stream_class;
 
@@ -39,7 +45,7 @@ void rt_stream_destroy(rt_stream *stream);
 
 // Queues a copy of an operation whose arguments have been checked. Waits if the queue is very long.
 CUresult rt_stream_submit(rt_stream *stream, const rt_operation *operation);
-// The same, and waits for it.
+// The same, and waits for it unless it is captured.
 CUresult rt_stream_run(rt_stream *stream, const rt_operation *operation);
 // Whether an operation submitted now would start at once.
 bool rt_stream_is_idle(const rt_stream *stream);

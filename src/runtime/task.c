@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/event.h"
+#include "runtime/graph/executable.h"
 #include "runtime/helpers.h"
 #include "runtime/lock.h"
 #include "runtime/module.h"
@@ -89,21 +90,27 @@ static rt_operation value_step(const CUstreamBatchMemOpParams *step) {
   }
 }
 
+void rt_span_extend(rt_span *span, rt_context *context, const rt_operation *operation) {
+  rt_span next = rt_task_plan(context, operation);
+  rt_task_follow(next.first, span->last);
+  rt_task_release(next.first);
+  span->last = next.last;
+}
+
 static rt_span plan_value_batch(rt_context *context, const rt_operation *batch) {
   const CUstreamBatchMemOpParams *steps = batch->data;
-  rt_task *first = rt_task_marker(context), *last = first;
+  rt_span span = rt_task_plan(context, &(rt_operation){.kind = RT_NOTHING});
   for (size_t i = 0; i < batch->data_size / sizeof *steps; i++) {
     rt_operation step = value_step(&steps[i]);
-    rt_task *task = new_task(context, &step);
-    rt_task_follow(task, last);
-    rt_task_release(task);
-    last = task;
+    rt_span_extend(&span, context, &step);
   }
-  return (rt_span){first, last};
+  return span;
 }
 
 rt_span rt_task_plan(rt_context *context, const rt_operation *operation) {
   if (operation->kind == RT_VALUE_BATCH) return plan_value_batch(context, operation);
+  if (operation->kind == RT_EXECUTE) return rt_plan_executable(context, operation->executable);
+  if (operation->kind == RT_GRAPH) return rt_plan_graph(context, operation->graph);
   rt_task *task = new_task(context, operation);
   if (operation->kind == RT_RECORD) rt_event_expect(operation->event, task);
   if (operation->kind == RT_WAIT_EVENT) rt_task_follow(task, operation->event->pending);
@@ -151,7 +158,7 @@ static void device_done(void *argument, device_result *result) {
   const rt_operation *operation = &task->operation;
   if (operation->kind == RT_WAIT_VALUE && !value_passes(&operation->wait_value, task->word))
     rt_poll_later(task);
-  else
+  else if (operation->kind != RT_CONDITIONAL || !rt_plan_body(task))
     rt_task_finish(task);
   rt_unlock();
 }
@@ -202,6 +209,7 @@ static void start(rt_task *task) {
   case RT_WAIT_VALUE:
     start_reading(task, operation->wait_value.address, operation->wait_value.size);
     break;
+  case RT_CONDITIONAL: start_reading(task, operation->conditional.handle, sizeof(uint32_t)); break;
   case RT_ACTION:
     if (operation->action.run(operation->action.argument))
       rt_task_finish(task);

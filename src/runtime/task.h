@@ -29,6 +29,8 @@ typedef struct rt_span {
 
 // Makes the tasks of an operation. Nothing starts until `first` is released.
 rt_span rt_task_plan(rt_context *context, const rt_operation *operation);
+// Plans an operation to follow a span, which grows by it.
+void rt_span_extend(rt_span *span, rt_context *context, const rt_operation *operation);
 // An unreleased task that does nothing.
 rt_task *rt_task_marker(rt_context *context);
 // `task` has not started. `earlier` is unfinished, or NULL for nothing.

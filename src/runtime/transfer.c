@@ -1,5 +1,6 @@
 #include "runtime/transfer.h"
 
+#include "runtime/graph/capture.h"
 #include "runtime/memory.h"
 
 // Up to this much pageable memory is set aside, so that the caller need not wait for a busy stream.
@@ -41,6 +42,9 @@ CUresult rt_transfer_submit(rt_stream *stream, const device_transfer *transfer, 
   const rt_allocation *to = rt_memory_find(transfer->to.address);
   const rt_allocation *from = transfer->fill_size ? to : rt_memory_find(transfer->from.address);
   rt_operation operation = {.kind = RT_TRANSFER, .transfer = *transfer};
+  if (stream->capture)
+    return asynchronous ? rt_stream_submit(stream, &operation)
+                        : rt_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   bool waits = asynchronous ? !to || !from : host_sees(to) || host_sees(from);
 
   uint64_t source_bytes = extent_of(transfer, &transfer->from);

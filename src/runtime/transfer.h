@@ -9,10 +9,6 @@ typedef enum rt_side {
   RT_SIDE_DEVICE, // it must be memory that CUDA knows
 } rt_side;
 
-static inline bool rt_transfer_is_empty(const device_transfer *transfer) {
-  return !transfer->width || !transfer->height || !transfer->depth;
-}
-
 // Whether each end lies inside its allocation. An empty transfer passes.
 CUresult rt_transfer_check(const device_transfer *transfer, rt_side to, rt_side from);
 // Queues a checked transfer, and waits where CUDA does: for pageable memory that cannot be set

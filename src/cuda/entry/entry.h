@@ -8,8 +8,12 @@
 
 #include <stdint.h>
 
-// The driver API, or the major version of the runtime API.
-typedef enum cuda_api { CUDA_DRIVER = 0, CUDA_RUNTIME_12 = 12, CUDA_RUNTIME_13 = 13 } cuda_api;
+typedef enum cuda_api {
+  CUDA_DRIVER = 0,
+  CUDA_WATCHED = 1, // a function of one of NVIDIA's compilers, which Margay only watches
+  CUDA_RUNTIME_12 = 12,
+  CUDA_RUNTIME_13 = 13,
+} cuda_api;
 
 // stub.inc has the same layout.
 typedef struct cuda_entry {
@@ -17,6 +21,7 @@ typedef struct cuda_entry {
   const char *name;
   cuda_api api;
   _Atomic uint32_t binding; // the core's note of what the name means; 0 until the first call
+  void *original;           // the watched function
 } cuda_entry;
 
 // The arguments of a call. No API function takes more words than these.

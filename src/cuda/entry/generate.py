@@ -29,6 +29,7 @@ PLAIN = {
     "cudaGetLastError",
     "cudaPeekAtLastError",
 }
+NOT_ON_LINUX = re.compile(r"WGL|cuGetProcAddress_v2_ptsz")
 PER_THREAD = re.compile(r"_pt(sz|ds)$")
 
 
@@ -47,7 +48,7 @@ def functions_in(code: str) -> set[str]:
             names.add(target)
     for kind, target in re.findall(r"_API_(PTSZ|PTDS)\((cu\w+)\)", code):
         names |= {target, f"{target}_{kind.lower()}"}
-    return names
+    return {name for name in names if not NOT_ON_LINUX.search(name)}
 
 
 def undeclared_functions() -> list[list[str]]:

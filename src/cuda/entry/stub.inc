@@ -18,6 +18,7 @@
 .Lentry_\name:
         .quad 0, .Lname_\name
         .long \api, 0
+        .quad 0
         .endm
 
         .section .note.GNU-stack, "", @progbits

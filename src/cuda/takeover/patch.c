@@ -140,3 +140,15 @@ bool cuda_patch_runtime(const struct link_map *object, const char *path, diag *e
   cuda_binary_close(&binary);
   return done;
 }
+
+// Symbols are bound on any thread, so each watcher gets a page of its own, which holds its entry
+// too.
+uintptr_t cuda_patch_watcher(const char *name, uintptr_t function) {
+  size_t size = (size_t)getpagesize();
+  uint8_t *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (page == MAP_FAILED) return function;
+  cuda_entry *entry = (cuda_entry *)(page + FUNCTION_ALIGNMENT);
+  *entry = (cuda_entry){cuda_gate, name, CUDA_WATCHED, 0, (void *)function};
+  write_jump(page, entry);
+  return mprotect(page, size, PROT_READ | PROT_EXEC) == 0 ? (uintptr_t)page : function;
+}

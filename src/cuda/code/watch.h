@@ -1,0 +1,7 @@
+// Watching NVRTC and nvJitLink, to learn which PTX each cubin that they make came from.
+#pragma once
+
+#include "cuda/entry/entry.h"
+
+// Calls the library's own function, and takes note. Called without the runtime's lock.
+uint64_t cuda_watch(const cuda_entry *entry, const cuda_frame *frame);
