@@ -35,14 +35,13 @@ static inline int64_t signed_magnitude(const ir_format *f, bool ftz, uint64_t x)
 }
 
 static inline unsigned float_outcome(const ir_format *f, bool ftz, uint64_t a, uint64_t b) {
-  if (ir_is_nan(f, a) || ir_is_nan(f, b)) return IR_UNORDERED;
   int64_t x = signed_magnitude(f, ftz, a);
   int64_t y = signed_magnitude(f, ftz, b);
-  return IR_OUTCOME(x, y);
+  return ir_is_nan(f, a) || ir_is_nan(f, b) ? IR_UNORDERED : IR_OUTCOME(x, y);
 }
 
 // Leaves the comparison in bit 0 of the first result, and that of the high halves in bit 1.
-static void compare(const ir_step *step, ir_type type) {
+IR_VECTORISED static void compare(const ir_step *step, ir_type type) {
   unsigned wanted = ir_true_outcomes(step->form);
   if (ir_types[type].kind != IR_KIND_FLOAT) {
     ir_width w = ir_width_of(type);

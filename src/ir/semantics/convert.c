@@ -80,7 +80,14 @@ static uint64_t from_integer(const conversion *how, ir_width from, uint64_t a) {
 void ir_do_from_integer(const ir_step *step) {
   conversion how = conversion_of(step->form);
   ir_width from = ir_width_of(step->form->types[1]);
-  IR_MAP(step, from_integer(&how, from, a));
+  bool host_agrees =
+      how.mode.rounding == IR_TO_NEAREST && !how.mode.sat && step->form->types[1] != IR_U64;
+  if (host_agrees && how.to.bits == 32)
+    IR_MAP(step, ir_f32_bits((float)(int64_t)ir_fit(from, a)));
+  else if (host_agrees && how.to.bits == 64)
+    IR_MAP(step, ir_f64_bits((double)(int64_t)ir_fit(from, a)));
+  else
+    IR_MAP(step, from_integer(&how, from, a));
 }
 
 // Conversions from or to f64 keep the sign of a NaN and the top of its payload.
@@ -107,11 +114,28 @@ static bool is_move(const conversion *how) {
          !how->mode.ftz && !how->mode.sat;
 }
 
+// Between f32 and 16 bits, to nearest and with no other modifier: the conversions that are hot.
+static bool is_plain(const ir_form *form, const conversion *how) {
+  return how->to.bits + how->from.bits == 32 + 16 &&
+         (!form->words[0] || (form->words[0] == IR_W_RN && !form->words[1]));
+}
+
+IR_VECTORISED static void reformat_plain(const ir_step *step, ir_format to) {
+  if (to.bits == 32)
+    IR_MAP(step, ir_f32_result((float)ir_decode(&ir_f16, a)));
+  else if (step->form->src_count == 2)
+    IR_MAP(step, ir_encode_nearest(&to, ir_as_f32(a)) << 16 | ir_encode_nearest(&to, ir_as_f32(b)));
+  else
+    IR_MAP(step, ir_encode_nearest(&to, ir_as_f32(a)));
+}
+
 // Float to float. Of two sources, the first makes the high half.
 void ir_do_reformat(const ir_step *step) {
   conversion how = conversion_of(step->form);
   if (is_move(&how))
     IR_MAP(step, zero_extend(a, how.from.bits) << (how.to.bits - how.from.bits));
+  else if (is_plain(step->form, &how))
+    reformat_plain(step, how.to);
   else if (step->form->src_count == 2)
     IR_MAP(step, reformat(&how, a) << how.to.bits | reformat(&how, b));
   else if (ir_types[step->form->types[0]].parts == 2)

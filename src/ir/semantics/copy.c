@@ -9,21 +9,23 @@ enum { BULK_ALIGNMENT = 16, LARGEST_CLUSTER = 16 };
 
 // How much of the source to read. The rest of the destination becomes zero.
 static uint32_t source_bytes(const ir_step *step, unsigned lane, uint32_t bytes) {
-  const ir_form *form = step->form;
-  if (form->src_count - ir_has(form, IR_W_L2_CACHE_HINT) < 4) return bytes;
   uint32_t operand = (uint32_t)step->src[3][lane];
-  if (form->predicates) return operand ? 0 : bytes;
+  if (step->form->predicates) return operand ? 0 : bytes;
   return MIN_OF(operand, bytes);
 }
 
 void ir_do_cp_async(const ir_step *step) {
   ir_window shared = ir_window_of(step->cta, IR_W_SHARED);
   ir_window global = ir_window_of(step->cta, IR_W_GLOBAL);
+  bool is_partial = step->form->src_count - ir_has(step->form, IR_W_L2_CACHE_HINT) > 3;
   IR_EACH_LANE (lane, step->active) {
     uint32_t bytes = (uint32_t)step->src[2][lane];
-    uint32_t read = source_bytes(step, lane, bytes);
+    uint32_t read = is_partial ? source_bytes(step, lane, bytes) : bytes;
     uint8_t *to = ir_locate(&shared, step->src[0][lane], bytes);
-    if (read) memcpy(to, ir_locate(&global, step->src[1][lane], bytes), read);
+    if (read == BULK_ALIGNMENT) // the usual size, in one move
+      memcpy(to, ir_locate(&global, step->src[1][lane], bytes), BULK_ALIGNMENT);
+    else if (read)
+      memcpy(to, ir_locate(&global, step->src[1][lane], bytes), read);
     if (read < bytes) memset(to + read, 0, bytes - read);
   }
 }

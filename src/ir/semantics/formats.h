@@ -89,14 +89,23 @@ static inline double ir_power_of_two(int exponent) {
 IR_INLINE double ir_decode(const ir_format *f, uint64_t x) {
   if (f->bits == 64) return ir_as_f64(x);
   if (f->bits == 32) return ir_as_f32(x);
-  uint64_t magnitude = ir_magnitude(f, x);
-  uint64_t one = 1ULL << f->fraction_bits;
-  int exponent = (int)(magnitude >> f->fraction_bits);
-  int64_t significand = (int64_t)(exponent ? (magnitude & (one - 1)) | one : magnitude);
-  double value =
-      (double)significand * ir_power_of_two(MAX_OF(exponent, 1) - f->bias - (int)f->fraction_bits);
-  if (magnitude > f->largest) value = ir_is_nan(f, x) ? NAN : INFINITY;
-  return ir_as_f64(ir_f64_bits(value) | (x & f->sign) << (64 - f->bits));
+  int64_t magnitude = (int64_t)ir_magnitude(f, x);
+  double value = ir_as_f64(magnitude << (52 - f->fraction_bits)) * ir_power_of_two(1023 - f->bias);
+  uint64_t not_finite = magnitude > (int64_t)f->largest ? ir_f64.infinity : 0;
+  return ir_as_f64(ir_f64_bits(value) | not_finite | (x & f->sign) << (64 - f->bits));
+}
+
+// ir_encode to nearest for formats with infinities that are narrower than f64, without branches.
+// Adding a number whose last place is the format's leaves the rounded significand in the low bits.
+IR_INLINE uint64_t ir_encode_nearest(const ir_format *f, double value) {
+  double least = ir_power_of_two(1 - f->bias);
+  double overflow = ir_power_of_two(f->bias + 1);
+  double magnitude = MIN_OF(fabs(value), overflow);
+  uint64_t binade = ir_f64_bits(MAX_OF(magnitude, least)) & ir_f64.infinity;
+  uint64_t rounder = binade + ((uint64_t)(52 - f->fraction_bits) << 52);
+  uint64_t significand = ir_f64_bits(magnitude + ir_as_f64(rounder)) - rounder;
+  uint64_t bits = ((binade - ir_f64_bits(least)) >> (52 - f->fraction_bits)) + significand;
+  return isnan(value) ? f->nan : bits | (ir_f64_bits(value) >> (64 - f->bits) & f->sign);
 }
 
 // Rounds significand * 2^exponent.

@@ -5,58 +5,68 @@
 // With .oob, a factor that is this NaN makes the result zero.
 enum { OUT_OF_BOUNDS_NAN = 0x7ff7 };
 
-typedef struct half_mode {
-  ir_op op;
-  ir_float_mode limits;
-  bool oob;
-} half_mode;
-
 // An inexact sum gets an odd last bit, so that the second rounding cannot take it for a tie.
-static inline double sum_rounded_to_odd(double x, double y) {
+IR_INLINE double sum_rounded_to_odd(double x, double y) {
   double sum = x + y;
   double from_y = sum - x;
-  double error = (x - (sum - from_y)) + (y - from_y);
+  double error = (x - (sum - from_y)) + (y - from_y); // NaN where the sum is not finite
   uint64_t bits = ir_f64_bits(sum);
-  if (!isfinite(sum) || error == 0 || bits & 1) return sum;
-  return ir_as_f64((error > 0) == (sum > 0) ? bits + 1 : bits - 1);
+  uint64_t overshot = (bits ^ ir_f64_bits(error)) >> 63;
+  return fabs(error) > 0 ? ir_as_f64((bits - overshot) | 1) : sum;
 }
 
-IR_INLINE double source(const ir_format *f, const half_mode *mode, uint64_t x) {
-  return ir_decode(f, ir_flush(f, mode->limits.ftz, x));
-}
-
-IR_INLINE uint64_t compute(const ir_format *f, const half_mode *mode, uint64_t a, uint64_t b,
-                           uint64_t c) {
-  if (mode->oob &&
-      (ir_magnitude(f, a) == OUT_OF_BOUNDS_NAN || ir_magnitude(f, b) == OUT_OF_BOUNDS_NAN))
-    return 0;
-  double x = source(f, mode, a);
-  double y = source(f, mode, b);
-  double value = 0;
-  switch (mode->op) {
-  case IR_OP_ADD: value = x + y; break;
-  case IR_OP_SUB: value = x - y; break;
-  case IR_OP_MUL: value = x * y; break;
-  default: value = sum_rounded_to_odd(x * y, source(f, mode, c)); break;
+IR_INLINE double operate(ir_op op, double x, double y, double z) {
+  switch (op) {
+  case IR_OP_ADD: return x + y;
+  case IR_OP_SUB: return x - y;
+  case IR_OP_MUL: return x * y;
+  default: return sum_rounded_to_odd(x * y, z);
   }
-  return ir_limit(f, mode->limits, ir_encode_flushed(f, IR_TO_NEAREST, mode->limits.ftz, value));
 }
 
-static uint64_t compute_f16(const half_mode *mode, uint64_t a, uint64_t b, uint64_t c) {
-  return compute(&ir_f16, mode, a, b, c);
+IR_INLINE uint64_t compute_plain(const ir_format *f, ir_op op, uint64_t a, uint64_t b, uint64_t c) {
+  return ir_encode_nearest(f, operate(op, ir_decode(f, a), ir_decode(f, b), ir_decode(f, c)));
 }
 
-static uint64_t compute_bf16(const half_mode *mode, uint64_t a, uint64_t b, uint64_t c) {
-  return compute(&ir_bf16, mode, a, b, c);
+IR_INLINE void map_plain(const ir_step *step, const ir_format *f, ir_op op) {
+  if (ir_types[step->form->types[0]].parts == 2)
+    IR_MAP(step, compute_plain(f, op, a, b, c) | compute_plain(f, op, a >> 16, b >> 16, c >> 16)
+                                                     << 16);
+  else
+    IR_MAP(step, compute_plain(f, op, a, b, c));
+}
+
+// The usual forms, which have no modifier but .rn, in loops without branches.
+IR_VECTORISED static void compute_all_plain(const ir_step *step, ir_format f) {
+  f.bits = 16; // as it was, but now the compiler knows
+  switch (step->form->op) {
+  case IR_OP_ADD: map_plain(step, &f, IR_OP_ADD); break;
+  case IR_OP_SUB: map_plain(step, &f, IR_OP_SUB); break;
+  case IR_OP_MUL: map_plain(step, &f, IR_OP_MUL); break;
+  default: map_plain(step, &f, IR_OP_FMA); break;
+  }
+}
+
+static uint64_t compute(const ir_form *form, const ir_format *f, ir_float_mode mode, uint64_t a,
+                        uint64_t b, uint64_t c) {
+  bool is_outside =
+      ir_magnitude(f, a) == OUT_OF_BOUNDS_NAN || ir_magnitude(f, b) == OUT_OF_BOUNDS_NAN;
+  if (is_outside && ir_has(form, IR_W_OOB)) return 0;
+  double value =
+      operate(form->op, ir_decode(f, ir_flush(f, mode.ftz, a)),
+              ir_decode(f, ir_flush(f, mode.ftz, b)), ir_decode(f, ir_flush(f, mode.ftz, c)));
+  return ir_limit(f, mode, ir_encode_flushed(f, IR_TO_NEAREST, mode.ftz, value));
 }
 
 void ir_do_half_sum(const ir_step *step) {
   const ir_form *form = step->form;
-  half_mode mode = {form->op, ir_float_mode_of(form), ir_has(form, IR_W_OOB)};
-  bool is_f16 = form->types[0] == IR_F16 || form->types[0] == IR_F16X2;
-  __auto_type part = is_f16 ? compute_f16 : compute_bf16;
-  if (ir_types[form->types[0]].parts == 2)
-    IR_MAP(step, part(&mode, a, b, c) | part(&mode, a >> 16, b >> 16, c >> 16) << 16);
+  const ir_format *f = ir_format_of(form->types[0]);
+  ir_float_mode mode = ir_float_mode_of(form);
+  if (!mode.ftz && !mode.sat && !mode.relu && !ir_has(form, IR_W_OOB))
+    compute_all_plain(step, *f);
+  else if (ir_types[form->types[0]].parts == 2)
+    IR_MAP(step, compute(form, f, mode, a, b, c) | compute(form, f, mode, a >> 16, b >> 16, c >> 16)
+                                                       << 16);
   else
-    IR_MAP(step, part(&mode, a, b, c));
+    IR_MAP(step, compute(form, f, mode, a, b, c));
 }

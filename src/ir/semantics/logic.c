@@ -1,35 +1,34 @@
 // Moves, logic, shifts and bit fields.
 #include "ir/semantics/meanings.h"
 
-static void copy_elements(const ir_step *step) {
-  ir_width w = ir_step_width(step);
+// Parts are in order from the lowest.
+static void pack(const ir_step *step) {
+  ir_width whole = ir_step_width(step);
+  unsigned bits = whole.bits / step->form->src_count;
+  ir_width part = ir_make_width(bits, false);
+  if (step->form->src_count == 2)
+    IR_MAP(step, ir_fit(whole, (a & part.mask) | b << bits));
+  else
+    IR_MAP(step, ir_fit(whole, (a & part.mask) | (b & part.mask) << bits |
+                                   (c & part.mask) << 2 * bits | d << 3 * bits));
+}
+
+static void unpack(const ir_step *step) {
+  unsigned bits = ir_step_width(step).bits / step->form->dst_count;
   for (unsigned i = 0; i < step->form->dst_count; i++)
-    IR_EACH_LANE (lane, step->active) step->dst[i][lane] = ir_fit(w, step->src[i][lane]);
+    IR_EACH_LANE (lane, step->active)
+      step->dst[i][lane] = zero_extend(step->src[0][lane] >> i * bits, bits);
 }
 
-// The sources make one wide value, low part first, and the results are its parts.
-static void repack(const ir_step *step) {
-  const ir_form *form = step->form;
-  unsigned from_bits = ir_types[form->types[0]].bits / form->src_count;
-  unsigned to_bits = ir_types[form->types[0]].bits / form->dst_count;
-  ir_width to = form->dst_count == 1 ? ir_step_width(step) : ir_make_width(to_bits, false);
-  IR_EACH_LANE (lane, step->active) {
-    unsigned __int128 whole = 0;
-    for (unsigned i = 0; i < form->src_count; i++)
-      whole |= (unsigned __int128)zero_extend(step->src[i][lane], from_bits) << i * from_bits;
-    for (unsigned i = 0; i < form->dst_count; i++)
-      step->dst[i][lane] = ir_fit(to, (uint64_t)(whole >> i * to_bits));
-  }
-}
-
+// The parser splits moves of vectors and of b128 into these three kinds.
 void ir_do_mov(const ir_step *step) {
   ir_width w = ir_step_width(step);
-  if (step->form->dst_count == 1 && step->form->src_count == 1)
-    IR_MAP(step, ir_fit(w, a));
-  else if (IR_WHICH(step->form, IR_W_V2, IR_W_V4))
-    copy_elements(step);
+  if (step->form->src_count > 1)
+    pack(step);
+  else if (step->form->dst_count > 1)
+    unpack(step);
   else
-    repack(step);
+    IR_MAP(step, ir_fit(w, a));
 }
 
 void ir_do_and(const ir_step *step) {

@@ -24,6 +24,9 @@
 #define IR_INDEPENDENT
 #endif
 
+// For a typedef of a vector that may be read from and written to any bytes.
+#define IR_VECTOR(bytes) __attribute__((vector_size(bytes), aligned(1), may_alias))
+
 #define IR_ALL_LANES 0xffffffffU
 
 // Source `index`, or the first where the instruction has fewer.

@@ -61,13 +61,20 @@ IR_INLINE void store(const ir_step *step, unsigned size, unsigned count) {
   }
 }
 
-// Gives each size of element, alone or in a vector, a loop of its own.
+// Gives each common size and count of elements a loop of its own.
+#define BY_COUNT(access, step, size, count)                                                        \
+  switch (count) {                                                                                 \
+  case 1: access(step, size, 1); break;                                                            \
+  case 2: access(step, size, 2); break;                                                            \
+  case 4: access(step, size, 4); break;                                                            \
+  default: access(step, size, count); break;                                                       \
+  }
 #define BY_SIZE(access, step, count)                                                               \
   switch (ir_leaf_bytes((step)->form->types[0])) {                                                 \
-  case 1: (count) == 1 ? access(step, 1, 1) : access(step, 1, count); break;                       \
-  case 2: (count) == 1 ? access(step, 2, 1) : access(step, 2, count); break;                       \
-  case 4: (count) == 1 ? access(step, 4, 1) : access(step, 4, count); break;                       \
-  default: (count) == 1 ? access(step, 8, 1) : access(step, 8, count); break;                      \
+  case 1: BY_COUNT(access, step, 1, count) break;                                                  \
+  case 2: BY_COUNT(access, step, 2, count) break;                                                  \
+  case 4: BY_COUNT(access, step, 4, count) break;                                                  \
+  default: BY_COUNT(access, step, 8, count) break;                                                 \
   }
 
 void ir_do_ld(const ir_step *step) {

@@ -2,8 +2,6 @@
 #include "ir/semantics/formats.h"
 #include "ir/semantics/product.h"
 
-enum { SPARSE_ROWS = 16 };
-
 // Of each four units along k, two are stored, and a nibble of metadata has their places. A unit is
 // a byte of the narrow types, and otherwise two.
 static void widen_sparse(ir_tile *a, const uint64_t *metadata, unsigned selector,
@@ -92,13 +90,8 @@ static void multiply_quads(const ir_step *step) {
     }
 }
 
-void ir_do_mma(const ir_step *step) {
+static void multiply_tiles(const ir_step *step) {
   const ir_form *form = step->form;
-  ir_need_whole_warp(step);
-  if (ir_has(form, IR_W_M8N8K4) && form->types[1] == IR_F16) {
-    multiply_quads(step);
-    return;
-  }
   ir_tile tiles[4];
   const uint64_t *const *sources = step->src;
   for (ir_matrix matrix = IR_MATRIX_A; matrix <= IR_MATRIX_C; matrix++) {
@@ -106,7 +99,7 @@ void ir_do_mma(const ir_step *step) {
     ir_tile_gather(&tiles[matrix], sources);
     sources += tiles[matrix].registers;
   }
-  uint64_t present[SPARSE_ROWS] = {0};
+  uint64_t present[IR_SPARSE_LINES] = {0};
   bool is_sparse = ir_is_sparse(form);
   if (is_sparse) widen_sparse(&tiles[IR_MATRIX_A], sources[0], (uint32_t)sources[1][0], present);
 
@@ -120,9 +113,17 @@ void ir_do_mma(const ir_step *step) {
                         is_sparse ? present : NULL};
   if (d->element == IR_S32)
     ir_multiply_integers(&product);
-  else if (d->element == IR_F64)
-    ir_multiply_doubles(&product);
   else
     ir_multiply_floats(&product);
-  ir_tile_scatter(d, step->dst);
+  ir_tile_scatter(d, d->bytes, d->line_bytes, step->dst);
+}
+
+void ir_do_mma(const ir_step *step) {
+  ir_need_whole_warp(step);
+  if (step->form->types[0] == IR_F64)
+    ir_multiply_doubles(step);
+  else if (ir_has(step->form, IR_W_M8N8K4))
+    multiply_quads(step);
+  else
+    multiply_tiles(step);
 }

@@ -7,10 +7,9 @@
 //
 // fused_sum is that rule for one element. fast_step gives the same bits for whole rows in vectors,
 // and applies where no value is infinite, NaN or near the ends of the range of f32.
-#include <stdlib.h>
-
 #include "ir/semantics/formats.h"
 #include "ir/semantics/product.h"
+#include "ir/semantics/transpose.h"
 
 enum {
   KEPT_BITS = 25,
@@ -19,14 +18,15 @@ enum {
   ORDINARY_SUM = 100, // the largest exponent, either way, that fast_step takes
   ORDINARY_FACTOR = ORDINARY_SUM / 2,
   LARGEST_MATRIX = 1024, // elements
+  LARGEST_SUM = 256,
+  SHORTEST_STEP = 4,
   LONGEST_STEP = 32,
-  CHUNK = 32, // divides the size of every matrix, which tells the compiler that loops have no tail
-  WIDTH = 8,  // a row of sums is this long, or twice
+  WIDTH = 8, // a row of sums is this long, or twice
 };
 
 typedef struct numbers {
   _Alignas(64) float value[LARGEST_MATRIX];
-  _Alignas(64) int32_t exponent[LARGEST_MATRIX];
+  _Alignas(64) int16_t exponent[LARGEST_MATRIX];
   bool is_ordinary;
 } numbers;
 
@@ -34,8 +34,8 @@ typedef struct numbers {
 typedef struct job {
   numbers left, right, sums;
   size_t rows, columns, depth;
-  const uint64_t *present;
-  bool to_half;
+  bool to_half, is_sparse;
+  uint64_t present[IR_SPARSE_LINES];
 } job;
 
 IR_INLINE float widen_half(uint32_t x) {
@@ -45,10 +45,9 @@ IR_INLINE float widen_half(uint32_t x) {
   return ir_as_f32(scaled | (is_special & 0x7f800000) | (x & 0x8000) << 16);
 }
 
-// For values that f16 holds exactly.
-IR_INLINE uint16_t narrow_half(float x) {
-  uint32_t magnitude = ir_f32_bits(fabsf(x) * 0x1p-112F) >> 13;
-  return isnan(x) ? ir_f16.nan : MIN_OF(magnitude, 0x7c00) | (ir_f32_bits(x) >> 16 & 0x8000);
+IR_INLINE float widen_e4m3(uint32_t x) {
+  uint32_t as_half = (x & 0x7f) << 7 | (x & 0x80) << 8;
+  return widen_half((x & 0x7f) == ir_e4m3.nan ? ir_f16.nan : as_half) * 0x1p8F;
 }
 
 // Adding a number whose last place is that of f16 rounds away the rest.
@@ -69,40 +68,40 @@ IR_INLINE float element_value(ir_type type, const uint8_t *bytes, size_t i) {
   case IR_TF32: return ir_as_f32(word & 0xffffe000);
   case IR_F32: return ir_as_f32(word);
   case IR_E5M2: return widen_half((uint32_t)bytes[i] << 8);
-  default: return (float)ir_decode(&ir_e4m3, bytes[i]);
+  default: return widen_e4m3(bytes[i]);
   }
 }
 
 IR_INLINE void read_as(ir_type type, float *restrict to, const uint8_t *restrict bytes,
                        size_t count) {
-  for (size_t first = 0; first < count; first += CHUNK)
-    for (size_t i = 0; i < CHUNK; i++) to[first + i] = element_value(type, bytes, first + i);
+  for (size_t i = 0; i < count; i++) to[i] = element_value(type, bytes, i);
 }
 
-IR_VECTORISED static void read_values(float *to, const ir_tile *tile) {
+IR_VECTORISED static void read_values(float *to, const ir_tile *tile, const uint8_t *bytes) {
   size_t count = tile->lines * tile->length;
   switch (tile->element) {
-  case IR_F16: read_as(IR_F16, to, tile->bytes, count); break;
-  case IR_BF16: read_as(IR_BF16, to, tile->bytes, count); break;
-  case IR_TF32: read_as(IR_TF32, to, tile->bytes, count); break;
-  case IR_F32: read_as(IR_F32, to, tile->bytes, count); break;
-  case IR_E5M2: read_as(IR_E5M2, to, tile->bytes, count); break;
-  default: read_as(IR_E4M3, to, tile->bytes, count); break;
+  case IR_F16: read_as(IR_F16, to, bytes, count); break;
+  case IR_BF16: read_as(IR_BF16, to, bytes, count); break;
+  case IR_TF32: read_as(IR_TF32, to, bytes, count); break;
+  case IR_F32: read_as(IR_F32, to, bytes, count); break;
+  case IR_E5M2: read_as(IR_E5M2, to, bytes, count); break;
+  default: read_as(IR_E4M3, to, bytes, count); break;
   }
 }
 
 // Subnormals are not normalised, so they have the least exponent of their format.
 IR_VECTORISED static void find_exponents(numbers *n, size_t count, bool are_halves, int ordinary) {
-  int32_t least = 1 - (are_halves ? ir_f16.bias : ir_f32.bias);
-  int32_t farthest = 0;
-  for (size_t i = 0; i < count / CHUNK * CHUNK; i++) {
-    int32_t magnitude = (int32_t)(ir_f32_bits(n->value[i]) & 0x7fffffff);
-    int32_t exponent = MAX_OF((magnitude >> 23) - ir_f32.bias, least);
-    int32_t is_zero = -(magnitude == 0);
-    farthest = MAX_OF(farthest, abs(exponent) & ~is_zero);
-    n->exponent[i] = (exponent & ~is_zero) | (ZERO_EXPONENT & is_zero);
+  int16_t least = (int16_t)(1 - (are_halves ? ir_f16.bias : ir_f32.bias));
+  int16_t outside = 0; // negative once an exponent is not ordinary
+  for (size_t i = 0; i < count; i++) {
+    uint32_t magnitude = ir_f32_bits(n->value[i]) << 1;
+    int16_t is_zero = (int16_t)-(magnitude == 0);
+    int16_t unbiased = (int16_t)((magnitude >> 24) - ir_f32.bias);
+    int16_t exponent = (int16_t)(MAX_OF(unbiased, least) & ~is_zero);
+    outside |= (int16_t)((ordinary - exponent) | (ordinary + exponent));
+    n->exponent[i] = (int16_t)(exponent | (ZERO_EXPONENT & is_zero));
   }
-  n->is_ordinary = farthest <= ordinary;
+  n->is_ordinary = outside >= 0;
 }
 
 static float round_sum(const job *j, double sum) {
@@ -117,7 +116,7 @@ static float fused_sum(const job *j, size_t row, size_t column, size_t first, si
   double rough = terms[0];
   size_t count = 1;
   for (size_t k = first; k < end; k++) {
-    if (j->present && !(j->present[row] >> k & 1)) continue;
+    if (j->is_sparse && !(j->present[row] >> k & 1)) continue;
     size_t a = row * j->depth + k;
     size_t b = k * j->columns + column;
     top = MAX_OF(top, j->left.exponent[a] + j->right.exponent[b]);
@@ -130,51 +129,76 @@ static float fused_sum(const job *j, size_t row, size_t column, size_t first, si
   return round_sum(j, (double)sum * ir_power_of_two(top - KEPT_BITS));
 }
 
-// Each term is below 2^(KEPT_BITS + 2), so at most 16 products fit a 32-bit total. A step of a
-// sparse product has no more than that which are not zero.
-IR_INLINE void fast_sums(job *j, size_t row, size_t first, size_t end, size_t width,
-                         double *restrict sums) {
-  int32_t top[2 * WIDTH];
-  int32_t total[2 * WIDTH] = {0};
-  float scale[2 * WIDTH];
-  size_t at = row * width;
-  for (size_t i = 0; i < width; i++) top[i] = MAX_OF(j->sums.exponent[at + i], -ORDINARY_SUM);
-  for (size_t k = first; k < end; k++) {
-    int32_t a = j->left.exponent[row * j->depth + k];
-    const int32_t *b = &j->right.exponent[k * width];
+typedef float floats IR_VECTOR(WIDTH * sizeof(float));
+typedef int32_t integers IR_VECTOR(WIDTH * sizeof(int32_t));
+
+IR_INLINE void find_tops(const job *j, size_t first, size_t end, size_t width,
+                         int16_t *restrict tops) {
+  for (size_t i = 0; i < j->rows * width; i++)
+    tops[i] = MAX_OF(j->sums.exponent[i], (int16_t)-ORDINARY_SUM);
+  for (size_t row = 0; row < j->rows; row++, tops += width)
+    for (size_t k = first; k < end; k += SHORTEST_STEP) {
+      const int16_t *left = j->left.exponent + row * j->depth + k;
+      const int16_t *right = j->right.exponent + k * width;
+#pragma GCC unroll 1
+      for (size_t i = 0; i < width; i++) {
+        int16_t top = tops[i];
+        for (size_t n = 0; n < SHORTEST_STEP; n++)
+          top = MAX_OF(top, (int16_t)(left[n] + right[n * width + i]));
+        tops[i] = top;
+      }
+    }
+}
+
+// Adds the scaled products of four vectors of sums, the first of which is at `at`. Each is below
+// 2^(KEPT_BITS + 2), so 16 fit in a total, and a sparse step has no more that are not zero.
+IR_INLINE void total_products(const job *j, size_t first, size_t end, size_t width, size_t at,
+                              const float *scales, int32_t *totals) {
+  enum { VECTORS = 4 };
+  const floats *scale = (const floats *)(scales + at);
+  integers total[VECTORS] = {{0}, {0}, {0}, {0}};
+  const float *left = j->left.value + at / width * j->depth;
 #pragma GCC unroll 2
-    for (size_t i = 0; i < width; i++) top[i] = MAX_OF(top[i], a + b[i]);
-  }
-  for (size_t i = 0; i < width; i++)
-    scale[i] = ir_as_f32((uint32_t)(127 + KEPT_BITS - top[i]) << 23);
-  for (size_t k = first; k < end; k++) {
-    float a = j->left.value[row * j->depth + k];
-    const float *b = &j->right.value[k * width];
-#pragma GCC unroll 2
-    for (size_t i = 0; i < width; i++) total[i] += (int32_t)(a * b[i] * scale[i]);
-  }
-  for (size_t i = 0; i < width; i++) {
-    double whole = (double)total[i] + (int32_t)(j->sums.value[at + i] * scale[i]);
-    sums[at + i] = whole * ir_as_f32((uint32_t)(127 - KEPT_BITS + top[i]) << 23);
+  for (size_t k = first; k < end; k++)
+#pragma GCC unroll 4
+    for (size_t v = 0; v < VECTORS; v++) {
+      floats right = *(const floats *)(j->right.value + k * width + v * WIDTH % width);
+      total[v] += __builtin_convertvector(left[v * WIDTH / width * j->depth + k] * right * scale[v],
+                                          integers);
+    }
+#pragma GCC unroll 4
+  for (size_t v = 0; v < VECTORS; v++) *(integers *)(totals + at + v * WIDTH) = total[v];
+}
+
+IR_INLINE void fast_step_of_width(job *j, size_t first, size_t end, size_t width) {
+  _Alignas(64) int16_t tops[LARGEST_SUM];
+  _Alignas(64) float scales[LARGEST_SUM];
+  _Alignas(64) int32_t totals[LARGEST_SUM];
+  size_t count = j->rows * width;
+  bool to_half = j->to_half;
+  find_tops(j, first, end, width, tops);
+  for (size_t i = 0; i < count; i++)
+    scales[i] = ir_as_f32((uint32_t)(127 + KEPT_BITS - tops[i]) << 23);
+  for (size_t at = 0; at < count; at += 4 * WIDTH)
+    total_products(j, first, end, width, at, scales, totals);
+  for (size_t i = 0; i < count; i++) {
+    double total = (double)totals[i] + (int32_t)(j->sums.value[i] * scales[i]);
+    float unit = ir_as_f32((254U << 23) - ir_f32_bits(scales[i]));
+    float truncated = (float)ir_as_f64(ir_f64_bits(total) & ~low_mask(52 - 23));
+    j->sums.value[i] = to_half ? round_to_half(total * unit) : truncated * unit;
   }
 }
 
 IR_VECTORISED static void fast_step(job *j, size_t first, size_t end) {
-  _Alignas(64) double sums[LARGEST_MATRIX / 4];
-  for (size_t row = 0; row < j->rows; row++)
-    if (j->columns == WIDTH)
-      fast_sums(j, row, first, end, WIDTH, sums);
-    else
-      fast_sums(j, row, first, end, 2 * WIDTH, sums);
-  size_t count = j->rows * j->columns / CHUNK * CHUNK;
-  if (j->to_half)
-    for (size_t i = 0; i < count; i++) j->sums.value[i] = round_to_half(sums[i]);
+  if (j->columns == WIDTH)
+    fast_step_of_width(j, first, end, WIDTH);
   else
-    for (size_t i = 0; i < count; i++)
-      j->sums.value[i] = (float)ir_as_f64(ir_f64_bits(sums[i]) & ~low_mask(52 - 23));
+    fast_step_of_width(j, first, end, 2 * WIDTH);
 }
 
-static void add_products(job *j, size_t step_depth) {
+static void add_products(job *j, bool of_halves, size_t step_depth) {
+  find_exponents(&j->left, j->rows * j->depth, of_halves, ORDINARY_FACTOR);
+  find_exponents(&j->right, j->depth * j->columns, of_halves, ORDINARY_FACTOR);
   size_t count = j->rows * j->columns;
   for (size_t first = 0; first < j->depth; first += step_depth) {
     find_exponents(&j->sums, count, j->to_half, ORDINARY_SUM);
@@ -186,30 +210,40 @@ static void add_products(job *j, size_t step_depth) {
   }
 }
 
-// Eight-bit factors are widened to f16 and summed from zero in two steps, one for the low and one
-// for the high half of each register. C is added afterwards by ordinary arithmetic.
-static void add_byte_products(job *j) {
-  job ordered = *j;
-  size_t half = j->present ? 4 : 2; // of a register of A, along k
-  uint64_t present[2 * WIDTH] = {0};
-  for (size_t k = 0; k < j->depth; k++) {
-    size_t to = k / half % 2 * (j->depth / 2) + k / (2 * half) * half + k % half;
-    memcpy(&ordered.right.value[to * WIDTH], &j->right.value[k * WIDTH], WIDTH * sizeof(float));
-    for (size_t row = 0; row < j->rows; row++) {
-      ordered.left.value[row * j->depth + to] = j->left.value[row * j->depth + k];
-      present[row] |= (j->present ? j->present[row] >> k & 1 : 1) << to;
-    }
+// Puts the even runs of `run` elements in a line before the odd ones.
+IR_INLINE void deal(float *line, size_t length, size_t run) {
+  float old[LARGEST_MATRIX / 2];
+  memcpy(old, line, length * sizeof *line);
+  for (size_t i = 0; i < length / 2; i += run) {
+    memcpy(line + i, old + 2 * i, run * sizeof *line);
+    memcpy(line + length / 2 + i, old + 2 * i + run, run * sizeof *line);
   }
-  ordered.present = present;
-  find_exponents(&ordered.left, j->rows * j->depth, true, ORDINARY_FACTOR);
-  find_exponents(&ordered.right, j->depth * j->columns, true, ORDINARY_FACTOR);
-  memset(ordered.sums.value, 0, sizeof ordered.sums.value);
-  add_products(&ordered, j->depth / 2);
-  for (size_t i = 0; i < j->rows * j->columns; i++) j->sums.value[i] += ordered.sums.value[i];
+}
+
+static uint64_t deal_nibbles(uint64_t bits) {
+  uint64_t dealt = 0;
+  for (unsigned i = 0; i < 16; i++) dealt |= (bits >> 4 * i & 15) << (i % 2 * 32 + i / 2 * 4);
+  return dealt;
+}
+
+// Eight-bit factors are widened to f16 and summed from zero in two steps, one for the low and one
+// for the high half of each register of A. C is added afterwards by ordinary arithmetic.
+static void add_byte_products(job *j, const ir_tile *c) {
+  for (size_t row = 0; row < j->rows; row++) {
+    float *line = j->left.value + row * j->depth;
+    j->is_sparse ? deal(line, j->depth, 4) : deal(line, j->depth, 2);
+    if (j->is_sparse) j->present[row] = deal_nibbles(j->present[row]);
+  }
+  deal(j->right.value, j->depth * WIDTH, (j->is_sparse ? 4 : 2) * WIDTH);
+  memset(j->sums.value, 0, j->rows * WIDTH * sizeof(float));
+  add_products(j, true, j->depth / 2);
+  float addends[LARGEST_SUM];
+  read_values(addends, c, c->bytes);
+  for (size_t i = 0; i < j->rows * WIDTH; i++) j->sums.value[i] += addends[i];
 }
 
 IR_VECTORISED static void write_sums(ir_tile *restrict d, const job *restrict j) {
-  size_t count = j->rows * j->columns / CHUNK * CHUNK;
+  size_t count = j->rows * j->columns;
   if (d->element == IR_F32) {
     for (size_t i = 0; i < count; i++) {
       uint32_t bits = ir_f32_result(j->sums.value[i]);
@@ -218,7 +252,7 @@ IR_VECTORISED static void write_sums(ir_tile *restrict d, const job *restrict j)
     return;
   }
   for (size_t i = 0; i < count; i++) {
-    uint16_t bits = narrow_half(copysignf(round_to_half(j->sums.value[i]), j->sums.value[i]));
+    uint16_t bits = (uint16_t)ir_encode_nearest(&ir_f16, j->sums.value[i]);
     memcpy(d->bytes + i * sizeof bits, &bits, sizeof bits);
   }
 }
@@ -228,20 +262,22 @@ void ir_multiply_floats(const ir_product *p) {
   j.rows = p->d->lines;
   j.columns = p->d->length;
   j.depth = p->left->length;
-  j.present = p->present;
   j.to_half = p->c->element == IR_F16 && p->d->element == IR_F16;
-  ir_tile_transpose(p->right);
-  read_values(j.left.value, p->left);
-  read_values(j.right.value, p->right);
-  read_values(j.sums.value, p->c);
-  if (p->left->element_bits == 8) {
-    add_byte_products(&j);
+  j.is_sparse = p->present != NULL;
+  if (j.is_sparse) memcpy(j.present, p->present, sizeof j.present);
+
+  _Alignas(64) uint8_t turned[IR_LARGEST_TILE];
+  size_t size = p->right->element_bits / 8;
+  ir_transpose(turned, j.columns * size, p->right->bytes, p->right->line_bytes, j.columns, j.depth,
+               size);
+  read_values(j.left.value, p->left, p->left->bytes);
+  read_values(j.right.value, p->right, turned);
+  if (size == 1) {
+    add_byte_products(&j, p->c);
   } else {
-    bool are_halves = p->left->element == IR_F16;
-    find_exponents(&j.left, j.rows * j.depth, are_halves, ORDINARY_FACTOR);
-    find_exponents(&j.right, j.depth * j.columns, are_halves, ORDINARY_FACTOR);
-    // wmma takes two steps for tf32.
-    add_products(&j, ir_has(p->form, IR_W_M16N16K8) ? j.depth / 2 : j.depth);
+    read_values(j.sums.value, p->c, p->c->bytes);
+    bool takes_two_steps = ir_has(p->form, IR_W_M16N16K8);
+    add_products(&j, p->left->element == IR_F16, takes_two_steps ? j.depth / 2 : j.depth);
   }
   write_sums(p->d, &j);
 }
