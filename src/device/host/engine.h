@@ -37,7 +37,8 @@ typedef struct host_code {
 typedef struct host_kernel {
   const ptx_module *source;
   uint32_t symbol;
-  const ir_program *program; // lowered; an engine that changes IR loads its own copy
+  // Lowered, and whatever it calls exists. An engine that changes IR loads its own copy.
+  const ir_program *program;
   const device_options *options;
 } host_kernel;
 

@@ -98,6 +98,11 @@ static ir_grid make_grid(host_device *host, const device_launch *request) {
 
 static const host_code *prepare(host_device *host, device_kernel *kernel, ir_grid *grid,
                                 diag *error) {
+  if (kernel->undefined_callee) {
+    diag_fail(error, "it calls %s, which neither the program nor Margay defines",
+              kernel->undefined_callee);
+    return NULL;
+  }
   host_request request = {grid, host_memory_largest_span(host->memory), host->has_bare_memory};
   pthread_mutex_lock(&kernel->lock);
   const host_code *code =

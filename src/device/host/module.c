@@ -106,6 +106,17 @@ uint64_t host_module_address(device_module *module, uint32_t symbol) {
   return module->addresses[symbol];
 }
 
+static const char *undefined_callee(const ir_module *symbols, const ir_function *function) {
+  VEC_EACH (block, &function->blocks) {
+    IR_EACH_INSTR (instr, *block) {
+      if (instr->form.op != IR_OP_CALL) continue;
+      const ir_symbol *callee = &symbols->symbols.items[instr->src[0].id];
+      if (!callee->is_defined && !host_builtin(callee->name)) return callee->name;
+    }
+  }
+  return NULL;
+}
+
 static bool parse(device_kernel *kernel, diag *error) {
   ir_program *program = ptx_load_kernel(kernel->view.source, kernel->view.symbol, error);
   if (!program || !ir_lower(program, error)) {
@@ -114,6 +125,8 @@ static bool parse(device_kernel *kernel, diag *error) {
   }
   kernel->view.program = program;
   kernel->may_wait = host_program_may_wait(program);
+  for (uint32_t i = 0; i < program->functions.count && !kernel->undefined_callee; i++)
+    kernel->undefined_callee = undefined_callee(program->module, program->functions.items[i]);
   return true;
 }
 

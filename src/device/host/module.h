@@ -9,7 +9,8 @@ struct device_kernel {
   pthread_mutex_t lock; // for parsing, and for the engine's `prepare`
   host_kernel view;     // `program` is NULL until the first use
   void *engine_state;
-  bool may_wait; // it has a loop that polls
+  const char *undefined_callee; // a function that it calls and nothing defines, or NULL
+  bool may_wait;                // it has a loop that polls
 };
 
 struct device_module {

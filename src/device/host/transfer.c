@@ -4,11 +4,12 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "device/host/bypass.h"
 #include "device/host/host.h"
 #include "device/host/share.h"
 
 // A unit is a multiple of every fill size, and so is the width of a fill.
-enum { INLINE_BYTES = 256 * 1024, UNIT_BYTES = 64 * 1024 };
+enum { INLINE_BYTES = 256 * 1024, UNIT_BYTES = 64 * 1024, BYPASS_BYTES = 24 << 20 };
 
 typedef struct transfer_job {
   host_job job;
@@ -50,19 +51,36 @@ static void fill_row(const device_transfer *t, uint8_t *to, uint64_t bytes) {
   memcpy(to, pattern, bytes);
 }
 
-static uint8_t *row_of(const device_box *box, uint64_t y, uint64_t z) {
-  return (uint8_t *)(box->address + y * box->row_pitch + z * box->slice_pitch);
+static void move_row(const device_transfer *t, uint64_t to, uint64_t from, uint64_t bytes) {
+  if (t->fill_size)
+    fill_row(t, (uint8_t *)to, bytes);
+  else
+    memmove((void *)to, (const void *)from, bytes);
+}
+
+static void move_row_past_caches(const device_transfer *t, uint64_t to, uint64_t from,
+                                 uint64_t bytes) {
+  uint64_t head = MIN_OF(align_up(to, HOST_BYPASS_PIECE) - to, bytes);
+  uint64_t pieces = (bytes - head) / HOST_BYPASS_PIECE, tail = head + pieces * HOST_BYPASS_PIECE;
+  uint8_t pattern[HOST_BYPASS_PIECE];
+  if (t->fill_size) fill_row(t, pattern, sizeof pattern);
+  move_row(t, to, from, head);
+  host_bypass_pieces((uint8_t *)(to + head), t->fill_size ? pattern : (uint8_t *)(from + head),
+                     t->fill_size ? 0 : HOST_BYPASS_PIECE, pieces);
+  move_row(t, to + tail, from + tail, bytes - tail);
+}
+
+static uint64_t address_in(const device_box *box, uint64_t x, uint64_t y, uint64_t z) {
+  return box->address + x + y * box->row_pitch + z * box->slice_pitch;
 }
 
 // The box's bytes are numbered row after row.
-static void move_bytes(const device_transfer *t, uint64_t first, uint64_t count) {
+static void move_bytes(const device_transfer *t, uint64_t first, uint64_t count, bool bypasses) {
   uint64_t x = first % t->width, y = first / t->width % t->height, z = first / t->width / t->height;
   while (count) {
     uint64_t bytes = MIN_OF(count, t->width - x);
-    if (t->fill_size)
-      fill_row(t, row_of(&t->to, y, z) + x, bytes);
-    else
-      memmove(row_of(&t->to, y, z) + x, row_of(&t->from, y, z) + x, bytes);
+    (bypasses ? move_row_past_caches : move_row)(t, address_in(&t->to, x, y, z),
+                                                 address_in(&t->from, x, y, z), bytes);
     count -= bytes;
     x = 0;
     if (++y == t->height) y = 0, z++;
@@ -75,12 +93,21 @@ static bool overlaps(const device_transfer *t) {
   return !t->fill_size && (to > from ? to - from : from - to) < t->width;
 }
 
+// Aligning a row's pieces must not shift a fill's pattern.
+static bool should_bypass_caches(const device_transfer *t) {
+  return total_bytes(t) >= BYPASS_BYTES && t->width >= HOST_PAGE &&
+         (!t->fill_size ||
+          (t->to.address | t->to.row_pitch | t->to.slice_pitch) % t->fill_size == 0);
+}
+
 static host_progress work(host_job *job, host_visit *visit) {
   transfer_job *self = (transfer_job *)job;
   host_chunk chunk;
   if (!host_share_claim(&self->share, visit, &chunk)) return HOST_EXHAUSTED;
   uint64_t first = chunk.first * UNIT_BYTES, rest = total_bytes(&self->transfer) - first;
-  move_bytes(&self->transfer, first, MIN_OF(chunk.count * UNIT_BYTES, rest));
+  bool bypasses = should_bypass_caches(&self->transfer);
+  move_bytes(&self->transfer, first, MIN_OF(chunk.count * UNIT_BYTES, rest), bypasses);
+  if (bypasses) host_bypass_fence();
   host_share_finished(&self->share, &chunk);
   return HOST_ADVANCED;
 }
@@ -107,7 +134,7 @@ void host_transfer_submit(device *d, const device_transfer *transfer,
   host_scheduler *scheduler = host_of(d)->scheduler;
   device_transfer t = simplified(*transfer);
   if (total_bytes(&t) <= INLINE_BYTES || overlaps(&t)) {
-    if (total_bytes(&t)) move_bytes(&t, 0, total_bytes(&t));
+    if (total_bytes(&t)) move_bytes(&t, 0, total_bytes(&t), false);
     complete(completion);
     host_scheduler_completed(scheduler);
     return;

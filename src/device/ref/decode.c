@@ -118,20 +118,16 @@ static void emit_result_copies(decoder *d, const ir_instr *instr, const ref_op *
   }
 }
 
-static bool choose_call(decoder *d, const ir_instr *instr, ref_op *op) {
-  uint32_t symbol = instr->src[0].id;
+static void choose_call(const decoder *d, uint32_t symbol, ref_op *op) {
   if (d->by_symbol[symbol]) {
     op->kind = REF_CALL;
     op->caller = d->function;
     op->callee = d->by_symbol[symbol];
-    return true;
+  } else {
+    op->kind = REF_MEANING;
+    op->is_work = true;
+    op->meaning = host_builtin(d->program->module->symbols.items[symbol].name);
   }
-  const char *name = d->program->module->symbols.items[symbol].name;
-  op->kind = REF_MEANING;
-  op->is_work = true;
-  op->meaning = host_builtin(name);
-  return op->meaning ||
-         diag_fail(d->error, "it calls %s, which neither the program nor Margay defines", name);
 }
 
 // An atomic whose result nobody reads is an update, not a poll.
@@ -142,7 +138,10 @@ static bool is_work(const decoder *d, const ir_instr *instr, unsigned effects) {
 }
 
 static bool choose_operation(decoder *d, const ir_instr *instr, ref_op *op) {
-  if (instr->form.op == IR_OP_CALL) return choose_call(d, instr, op);
+  if (instr->form.op == IR_OP_CALL) {
+    choose_call(d, instr->src[0].id, op);
+    return true;
+  }
   unsigned effects = ir_effects(&instr->form);
   op->form = &instr->form;
   op->is_work = is_work(d, instr, effects);
