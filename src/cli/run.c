@@ -1,8 +1,10 @@
 // margay run. The program replaces this process, so its streams, signals and status are its own.
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/cli.h"
@@ -36,25 +38,53 @@ static int find_program(const char *name, char path[PATH_MAX]) {
   return 0;
 }
 
+// Asks the loader, as ldd does, whether it would fail to find a library of the program's.
+static bool is_missing(const char *path, const char *library) {
+  int ends[2];
+  if (pipe2(ends, O_CLOEXEC) != 0) return false;
+  pid_t child = fork();
+  if (child == 0) {
+    dup2(ends[1], STDOUT_FILENO);
+    dup2(ends[1], STDERR_FILENO);
+    setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
+    execl(path, path, NULL);
+    _exit(CLI_CANNOT_RUN);
+  }
+  close(ends[1]);
+  FILE *listing = fdopen(ends[0], "r");
+  bool missing = false;
+  for (char line[PATH_MAX]; listing && fgets(line, sizeof line, listing);)
+    missing = missing || (strstr(line, library) && strstr(line, "=> not found"));
+  if (listing) fclose(listing);
+  if (child > 0) waitpid(child, NULL, 0);
+  return missing;
+}
+
 // Refuses a program that could only fail, while that can still be said plainly.
-static int check_binary(const char *name, const cuda_binary *binary, cli_environment *environment) {
+static int check_binary(const char *name, const char *path, const cuda_binary *binary,
+                        cli_environment *environment) {
   Elf64_Phdr interpreter;
   if (cuda_binary_find(binary, ".nvFatBinSegment").records.data &&
-      !cuda_binary_segment(binary, PT_INTERP, &interpreter))
+      !cuda_binary_segment(binary, PT_INTERP, 0, &interpreter))
     return cli_fail(CLI_CANNOT_RUN, "%s does not use the dynamic loader; link it without -static",
                     name);
   if (cuda_binary_is_stripped(binary)) return cli_fail(CLI_CANNOT_RUN, CUDA_STRIPPED_MESSAGE, name);
   const char *needed;
-  for (size_t i = 0; (needed = cuda_binary_needed(binary, i)); i++)
+  for (size_t i = 0; (needed = cuda_binary_needed(binary, i)); i++) {
+    // One that is there is explained when it is first used: the program may never use it.
+    const char *closed = cuda_closed_library(needed);
+    if (closed && is_missing(path, needed))
+      return cli_fail(CLI_CANNOT_RUN, CUDA_CLOSED_MESSAGE, name, closed);
     if (strstr(needed, "libtsan") == needed || strstr(needed, "liblsan") == needed)
       cli_environment_for_thread_sanitizer(environment);
+  }
   return 0;
 }
 
 static int check_program(const char *name, const char *path, cli_environment *environment) {
   cuda_binary binary;
   if (!cuda_binary_open(path, &binary)) return 0; // a script, perhaps
-  int status = check_binary(name, &binary, environment);
+  int status = check_binary(name, path, &binary, environment);
   cuda_binary_close(&binary);
   return status;
 }

@@ -319,12 +319,12 @@ cudaError_t cudaGetDeviceFlags(unsigned *flags) {
   rt_device *d;
   RT_TRY(cuda_device(current_ordinal(), &d));
   const rt_context *context = cuda_this_thread.context ? cuda_this_thread.context : d->primary;
-  return CUDA_GIVE(flags, context->flags | cudaDeviceMapHost);
+  // Mapping is always on, which a GPU fails to say only just after a reset.
+  bool was_reset = cuda_this_thread.context && !context->is_active;
+  return CUDA_GIVE(flags, context->flags | (was_reset ? 0 : cudaDeviceMapHost));
 }
 
 cudaError_t cudaDeviceReset(void) {
-  RT_TRY(cuDevicePrimaryCtxReset(current_ordinal()));
-  cuda_this_thread.last_error = cudaSuccess;
-  return cudaSuccess;
+  return cuDevicePrimaryCtxReset(current_ordinal());
 }
 CUDA_ALIAS(cudaThreadExit, cudaDeviceReset);

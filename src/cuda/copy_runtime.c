@@ -47,13 +47,17 @@ CUresult cuda_copy_of_box(const struct cudaMemcpy3DParms *box, CUDA_MEMCPY3D *co
   bool has_rows = copy->Height > 1 || copy->Depth > 1;
   if (has_rows && (copy->WidthInBytes > copy->srcPitch || copy->WidthInBytes > copy->dstPitch))
     return cudaErrorInvalidPitchValue;
+  if (copy->Depth > 1 && ((!box->srcArray && copy->Height > copy->srcHeight) ||
+                          (!box->dstArray && copy->Height > copy->dstHeight)))
+    return cudaErrorInvalidPitchValue;
   return CUDA_SUCCESS;
 }
 
 static CUresult part_of_symbol(const void *symbol, size_t size, size_t offset, void **part) {
   rt_variable variable;
   RT_TRY(cuda_variable(symbol, &variable));
-  if (offset > variable.size || size > variable.size - offset) return CUDA_ERROR_INVALID_VALUE;
+  if (size && (offset > variable.size || size > variable.size - offset))
+    return CUDA_ERROR_INVALID_VALUE;
   *part = cuda_pointer(variable.address + offset);
   return CUDA_SUCCESS;
 }
@@ -92,7 +96,9 @@ cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t 
                               cudaStream_t stream) {
   CUDA_MEMCPY3D copy;
   RT_TRY(cuda_copy_of_bytes(dst, src, width, kind, &copy));
-  if (height && (width > dpitch || width > spitch)) return cudaErrorInvalidPitchValue;
+  if (height > 1 && (width > dpitch || width > spitch)) return cudaErrorInvalidPitchValue;
+  if (height && ((dpitch && width > dpitch) || (spitch && width > spitch)))
+    return cudaErrorInvalidValue;
   copy.dstPitch = dpitch;
   copy.srcPitch = spitch;
   copy.Height = height;
@@ -105,8 +111,9 @@ cudaError_t cudaMemcpy2D(void *dst, size_t dpitch, const void *src, size_t spitc
 }
 
 cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *p, cudaStream_t stream) {
-  CUDA_MEMCPY3D copy;
-  RT_TRY(cuda_copy_of_box(p, &copy));
+  CUDA_MEMCPY3D copy = {0};
+  if (!p || (p->extent.width && p->extent.height && p->extent.depth))
+    RT_TRY(cuda_copy_of_box(p, &copy));
   return cuda_copy_submit(&copy, stream);
 }
 

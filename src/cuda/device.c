@@ -23,7 +23,7 @@ static const property properties[] = {
 
 CUresult cuDeviceGetCount(int *count) {
   if (count) *count = 0;
-  RT_TRY(cuda_ready());
+  if (!rt_is_orphan()) RT_TRY(cuda_ready());
   return CUDA_GIVE(count, (int)rt_get_options()->device_count);
 }
 CUDA_ALIAS(cudaGetDeviceCount, cuDeviceGetCount);

@@ -49,8 +49,7 @@ static CUresult set_attribute(rt_function *f, CUfunction_attribute attribute, in
   case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH:
   case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT:
   case CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH:
-    if (f->declared->required_cluster[0]) return CUDA_ERROR_NOT_PERMITTED;
-    if (value < 0) return CUDA_ERROR_INVALID_VALUE;
+    if (f->declared->required_cluster[0] || value < 0) return CUDA_ERROR_INVALID_VALUE;
     f->required_cluster[attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = value;
     return CUDA_SUCCESS;
   case CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED:

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cuda/registry.h"
+#include "runtime/graph/capture.h"
 
 CUresult cuda_launch_attribute(rt_launch *launch, CUlaunchAttributeID id,
                                const CUlaunchAttributeValue *value) {
@@ -67,8 +68,9 @@ static CUresult unpack_extra(void **extra, char *bytes, size_t needed) {
   }
   if (needed == 0) return CUDA_SUCCESS;
   if (!buffer || !size || needed > RT_MAX_PARAMETER_BYTES) return CUDA_ERROR_INVALID_VALUE;
+  if (*size > needed) return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
   memset(bytes, 0, needed);
-  memcpy(bytes, buffer, *size < needed ? *size : needed);
+  memcpy(bytes, buffer, *size);
   return CUDA_SUCCESS;
 }
 
@@ -96,11 +98,8 @@ static CUresult record_events(const CUlaunchConfig *config) {
   return CUDA_SUCCESS;
 }
 
-CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
-                          void **extra) {
-  if (!config) return CUDA_ERROR_INVALID_VALUE;
-  rt_stream *stream;
-  RT_TRY(cuda_stream(config->hStream, &stream));
+static CUresult describe(const rt_stream *stream, const CUlaunchConfig *config, CUfunction f,
+                         void **arguments, void **extra, rt_operation *operation) {
   rt_context *context = stream->object.context;
   const rt_context *current = cuda_this_thread.context;
   if (cuda_is_runtime_call() && current && current->device != context->device)
@@ -109,8 +108,18 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
   RT_TRY(shape(config, stream->priority, &launch));
   RT_TRY(cuda_function_in(context, f, &launch.function));
   if (launch.function->module->object.context != context) return CUDA_ERROR_INVALID_HANDLE;
+  return cuda_launch_operation(&launch, arguments, extra, operation);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra) {
+  if (!config) return CUDA_ERROR_INVALID_VALUE;
+  rt_stream *stream;
+  RT_TRY(cuda_stream(config->hStream, &stream));
   rt_operation operation;
-  RT_TRY(cuda_launch_operation(&launch, kernelParams, extra, &operation));
+  CUresult status = describe(stream, config, f, kernelParams, extra, &operation);
+  if (status != CUDA_SUCCESS)
+    return stream->capture ? rt_capture_spoil(stream->capture, status) : status;
   RT_TRY(rt_get_options()->blocking_launches ? rt_stream_run(stream, &operation)
                                              : rt_stream_submit(stream, &operation));
   return record_events(config);

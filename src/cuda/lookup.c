@@ -45,7 +45,7 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
   if (!symbol || !pfn || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM)
     return CUDA_ERROR_INVALID_VALUE;
   *pfn = NULL;
-  if (cudaVersion / 1000 > CUDA_VERSION / 1000) return CUDA_ERROR_INVALID_VALUE;
+  if (cudaVersion > CUDA_VERSION) return CUDA_ERROR_INVALID_VALUE;
   bool per_thread = flags ? flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM
                           : cuda_this_thread.call.per_thread_stream;
   bool exists = false;

@@ -148,7 +148,7 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr *pdptr, void *p, unsigned Flags) 
   rt_context *context;
   RT_TRY(cuda_context(&context));
   const rt_allocation *allocation = rt_memory_find((uintptr_t)p);
-  if (Flags || !allocation || allocation->kind == RT_MEMORY_DEVICE) return CUDA_ERROR_INVALID_VALUE;
+  if (Flags || !is_host_memory(allocation)) return CUDA_ERROR_INVALID_VALUE;
   return CUDA_GIVE(pdptr, (uintptr_t)p);
 }
 CUDA_ALIAS(cudaHostGetDevicePointer, cuMemHostGetDevicePointer_v2);

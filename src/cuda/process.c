@@ -96,7 +96,7 @@ CUresult cuda_start(void) {
   static CUresult status;
   if (!tried) status = start();
   tried = true;
-  return status;
+  return status == CUDA_SUCCESS ? rt_status() : status;
 }
 
 CUresult cuda_ready(void) {

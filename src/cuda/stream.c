@@ -1,5 +1,6 @@
 // Streams and host callbacks.
 #include "cuda/api.h"
+#include "runtime/graph/capture.h"
 
 CUresult cuStreamCreateWithPriority(CUstream *phStream, unsigned flags, int priority) {
   rt_context *context;
@@ -38,6 +39,7 @@ CUDA_ALIAS(cudaStreamQuery, cuStreamQuery);
 CUresult cuStreamSynchronize(CUstream hStream) {
   rt_stream *stream;
   RT_TRY(cuda_stream(hStream, &stream));
+  RT_TRY(rt_capture_check_unsafe());
   return rt_stream_synchronize(stream);
 }
 CUDA_ALIAS(cudaStreamSynchronize, cuStreamSynchronize);

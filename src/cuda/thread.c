@@ -63,6 +63,7 @@ CUresult cuda_device(int ordinal, rt_device **found) {
 }
 
 static CUresult check_usable(const rt_context *context) {
+  RT_TRY(rt_status());
   if (rt_is_in_host_call()) return CUDA_ERROR_NOT_PERMITTED;
   return context->is_active ? context->sticky : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }

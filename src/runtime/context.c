@@ -17,6 +17,8 @@ static const size_t default_limits[CU_LIMIT_MAX] = {
     [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
     [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
     [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64,
+    [CU_LIMIT_PERSISTING_L2_CACHE_SIZE] = 9830400,
+    [CU_LIMIT_SHMEM_SIZE] = 232448,
 };
 
 const rt_class rt_context_class = {0};
@@ -72,7 +74,7 @@ static bool backend_limit(CUlimit limit, device_limit *found) {
 
 static CUresult check_limit(CUlimit limit) {
   if ((unsigned)limit >= CU_LIMIT_MAX) return CUDA_ERROR_INVALID_VALUE;
-  if (limit == CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH || limit > CU_LIMIT_PERSISTING_L2_CACHE_SIZE)
+  if (limit == CU_LIMIT_DEV_RUNTIME_SYNC_DEPTH || limit > CU_LIMIT_SHMEM_SIZE)
     return CUDA_ERROR_UNSUPPORTED_LIMIT;
   return CUDA_SUCCESS;
 }
@@ -88,6 +90,7 @@ static size_t highest_value(CUlimit limit) {
 
 CUresult rt_context_set_limit(rt_context *context, CUlimit limit, size_t value) {
   RT_TRY(check_limit(limit));
+  if (limit == CU_LIMIT_SHMEM_SIZE) return CUDA_ERROR_UNSUPPORTED_LIMIT;
   if (value > highest_value(limit)) return CUDA_ERROR_INVALID_VALUE;
   device_limit kept;
   if (!backend_limit(limit, &kept)) {

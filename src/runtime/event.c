@@ -65,14 +65,14 @@ void rt_event_reached(rt_event *event, const rt_task *record) {
   rt_event_release(event);
 }
 
-static CUresult check_not_captured(const rt_event *event) {
-  if (!event->capture_id) return CUDA_SUCCESS;
+static CUresult check_captures(const rt_event *event) {
+  if (!event->capture_id) return rt_capture_check_unsafe();
   rt_capture *capture = rt_capture_of(event);
   return capture ? rt_capture_spoil(capture, CUDA_ERROR_CAPTURED_EVENT) : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult rt_event_query(const rt_event *event) {
-  RT_TRY(check_not_captured(event));
+  RT_TRY(check_captures(event));
   RT_TRY(event->object.context->sticky);
   if (event->pending) return CUDA_ERROR_NOT_READY;
   rt_output_flush();
@@ -81,7 +81,7 @@ CUresult rt_event_query(const rt_event *event) {
 
 CUresult rt_event_synchronize(rt_event *event) {
   rt_context *context = event->object.context;
-  RT_TRY(check_not_captured(event));
+  RT_TRY(check_captures(event));
   rt_task *join = rt_task_marker(context);
   rt_task_follow(join, event->pending);
   rt_task_await(join);
@@ -94,8 +94,7 @@ static bool has_time(const rt_event *event) {
 
 CUresult rt_event_elapsed(const rt_event *start, const rt_event *end, float *milliseconds) {
   RT_TRY(start->object.context->sticky);
-  RT_TRY(check_not_captured(start));
-  RT_TRY(check_not_captured(end));
+  if (start->capture_id || end->capture_id) return check_captures(start->capture_id ? start : end);
   if (!has_time(start) || !has_time(end)) return CUDA_ERROR_INVALID_HANDLE;
   if (start->pending || end->pending) return CUDA_ERROR_NOT_READY;
   *milliseconds = (float)((double)(int64_t)(end->nanoseconds - start->nanoseconds) / 1e6);

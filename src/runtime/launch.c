@@ -29,7 +29,6 @@ static unsigned warps_by_registers(const rt_function *function) {
 
 unsigned rt_most_threads(const rt_function *function) {
   const ir_kernel *declared = function->declared;
-  if (declared->required_block[0]) return volume(declared->required_block);
   unsigned most = declared->max_threads;
   if (!most) most = warps_by_registers(function) * IR_WARP_SIZE;
   return MIN_OF(most, RT_LIMIT(MAX_THREADS_PER_BLOCK));
@@ -50,7 +49,8 @@ unsigned rt_occupancy(const rt_function *function, unsigned threads, size_t dyna
 
 size_t rt_occupancy_spare_shared(const rt_function *function, unsigned blocks) {
   unsigned each = RT_LIMIT(MAX_SHARED_MEMORY_PER_MULTIPROCESSOR) / blocks & ~(SHARED_UNIT - 1U);
-  unsigned taken = function->info.shared_bytes + RT_LIMIT(RESERVED_SHARED_MEMORY_PER_BLOCK);
+  // An H100's answer leaves out the memory that it reserves for each block.
+  unsigned taken = function->info.shared_bytes;
   return each < taken ? 0 : MIN_OF(each - taken, function->max_dynamic_shared);
 }
 
@@ -95,7 +95,8 @@ static CUresult check_cluster(rt_launch *launch) {
   if (!given) memcpy(launch->cluster, required, sizeof launch->cluster);
   for (int i = 0; i < 3; i++) {
     if (!launch->cluster[i] || launch->cluster[i] > LARGEST_CLUSTER ||
-        launch->grid[i] % launch->cluster[i] || (required[0] && launch->cluster[i] != required[i]))
+        (!function->declared->blocks_are_clusters && launch->grid[i] % launch->cluster[i]) ||
+        (required[0] && launch->cluster[i] != required[i]))
       return CUDA_ERROR_INVALID_CLUSTER_SIZE;
   }
   uint64_t size = volume(launch->cluster);

@@ -100,8 +100,8 @@ void rt_module_destroy(rt_module *module) {
 
 CUresult rt_module_variable(const rt_module *module, const char *name, rt_variable *found) {
   int index = ptx_module_find(module->library->source, name);
-  if (index < 0 || !is_in_memory(&symbols_of(module)->symbols.items[index]))
-    return CUDA_ERROR_NOT_FOUND;
+  if (index < 0) return CUDA_ERROR_NOT_FOUND;
+  if (!is_in_memory(&symbols_of(module)->symbols.items[index])) return CUDA_ERROR_INVALID_VALUE;
   *found = variable_at(module, (uint32_t)index);
   return CUDA_SUCCESS;
 }

@@ -69,7 +69,7 @@ CUresult rt_start(const rt_options *options) {
 }
 
 CUresult rt_status(void) {
-  return runtime.started ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
+  return runtime.started && !runtime.is_orphan ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
 }
 
 const rt_options *rt_get_options(void) {

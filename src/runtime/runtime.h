@@ -58,7 +58,7 @@ void rt_unlock(void);
 
 // Opens the devices. Called once; the strings in `options` must last.
 CUresult rt_start(const rt_options *options);
-// CUDA_ERROR_NOT_INITIALIZED until rt_start has succeeded.
+// CUDA_ERROR_NOT_INITIALIZED until rt_start has succeeded, and in an orphan.
 CUresult rt_status(void);
 // Whether this is the child of a process that had made a context, and so has lost its threads.
 bool rt_is_orphan(void);

@@ -98,6 +98,7 @@ CUresult rt_stream_query(rt_stream *stream) {
   const rt_context *context = stream->object.context;
   RT_TRY(context->sticky);
   RT_TRY(check_captures(stream));
+  RT_TRY(rt_capture_check_unsafe());
   bool done = stream == context->legacy_stream ? rt_stream_is_idle(stream) : !stream->last;
   if (!done) return CUDA_ERROR_NOT_READY;
   rt_output_flush();

@@ -187,6 +187,8 @@ static void start_launch(rt_task *task) {
   memcpy(request.grid, launch->grid, sizeof request.grid);
   memcpy(request.block, launch->block, sizeof request.block);
   memcpy(request.cluster, launch->cluster, sizeof request.cluster);
+  if (launch->function->declared->blocks_are_clusters)
+    for (int i = 0; i < 3; i++) request.grid[i] *= MAX_OF(request.cluster[i], 1);
   device *backend = rt_backend(task->context);
   pthread_mutex_unlock(&rt_mutex);
   backend->ops->launch(backend, &request, (device_completion){device_done, task});

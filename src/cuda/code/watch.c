@@ -14,6 +14,7 @@ typedef struct input {
   uint32_t type;
   const void *data;
   size_t size;
+  bool has_ptx;
 } input;
 
 // What one of nvJitLink's handles has been given.
@@ -73,7 +74,8 @@ static linker *linker_of(void *handle, bool remove) {
 
 static void after_adding(linker *l, uint32_t type, const void *data, size_t size) {
   if (l && data)
-    VEC_PUSH(&l->arena, &l->inputs, (input){type, arena_string(&l->arena, data, size), size});
+    VEC_PUSH(&l->arena, &l->inputs,
+             (input){type, arena_string(&l->arena, data, size), size, false});
 }
 
 static void after_adding_file(linker *l, uint32_t type, const char *path) {
@@ -86,7 +88,7 @@ static void after_adding_file(linker *l, uint32_t type, const char *path) {
 
 // Inputs for link-time optimisation have no PTX until they are linked, so they are linked again by
 // a second handle, which is asked for PTX.
-static bool link_to_ptx(const cuda_entry *entry, linker *l, ptx_bundle *bundle) {
+static bool link_to_ptx(const cuda_entry *entry, linker *l, bool everything, ptx_bundle *bundle) {
   int (*create)(void **, uint32_t, const char **) = neighbour(entry, "nvJitLinkCreate");
   int (*add)(void *, uint32_t, const void *, size_t, const char *) =
       neighbour(entry, "nvJitLinkAddData");
@@ -110,15 +112,20 @@ static bool link_to_ptx(const cuda_entry *entry, linker *l, ptx_bundle *bundle) 
 
 static void after_linking(const cuda_entry *entry, linker *l, const void *cubin) {
   if (!l) return;
-  ptx_bundle bundle = {0};
-  bool known = true;
+  ptx_bundle given = {0}, whole = {0};
+  bool all_have_ptx = true;
   diag ignored;
   VEC_EACH (in, &l->inputs) {
-    known = known && cuda_image_add(&bundle, "input", in->data, in->size, &ignored) == PTX_IMAGE_OK;
+    in->has_ptx = cuda_image_add(&given, "input", in->data, in->size, &ignored) == PTX_IMAGE_OK;
+    all_have_ptx = all_have_ptx && in->has_ptx;
   }
-  if (!known) bundle.units.count = 0;
-  if (known || link_to_ptx(entry, l, &bundle)) cuda_cubin_remember(cubin, &bundle);
-  arena_free(&bundle.arena);
+  // Linking everything keeps what only the other inputs call, but nvJitLink may refuse the mixture.
+  if (!all_have_ptx && link_to_ptx(entry, l, true, &whole))
+    cuda_cubin_remember(cubin, &whole);
+  else if (all_have_ptx || link_to_ptx(entry, l, false, &given))
+    cuda_cubin_remember(cubin, &given);
+  arena_free(&given.arena);
+  arena_free(&whole.arena);
 }
 
 static void before_destroying(void **handle) {
@@ -127,14 +134,17 @@ static void before_destroying(void **handle) {
   free(l);
 }
 
-uint64_t cuda_watch(const cuda_entry *entry, const cuda_frame *frame) {
-  const uint64_t *a = frame->registers;
+static int call_original(const cuda_entry *entry, const uint64_t *a) {
+  typedef int any_function(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t);
+  return ((any_function *)entry->original)(a[0], a[1], a[2], a[3], a[4]);
+}
+
+static int call_and_note(const cuda_entry *entry, const uint64_t *a) {
   void *first = cuda_pointer(a[0]), *second = cuda_pointer(a[1]), *third = cuda_pointer(a[2]);
   const char *name = entry->name;
   if (strcmp(name, "nvJitLinkDestroy") == 0) before_destroying(first);
-  int status = ((int (*)(uint64_t, uint64_t, uint64_t, uint64_t, uint64_t))entry->original)(
-      a[0], a[1], a[2], a[3], a[4]);
-  if (status != 0) return (uint64_t)status;
+  int status = call_original(entry, a);
+  if (status != 0) return status;
   if (strcmp(name, "nvrtcGetCUBIN") == 0) after_compiling(entry, first, second);
   if (strcmp(name, "nvJitLinkCreate") == 0) after_creating(*(void **)first, a[1], third);
   if (strcmp(name, "nvJitLinkAddData") == 0)
@@ -144,4 +154,14 @@ uint64_t cuda_watch(const cuda_entry *entry, const cuda_frame *frame) {
   if (strcmp(name, "nvJitLinkGetLinkedCubin") == 0)
     after_linking(entry, linker_of(first, false), second);
   return 0;
+}
+
+// The libraries call their own exported functions, and so does link_to_ptx.
+uint64_t cuda_watch(const cuda_entry *entry, const cuda_frame *frame) {
+  static _Thread_local bool is_inside;
+  if (is_inside) return call_original(entry, frame->registers);
+  is_inside = true;
+  int status = call_and_note(entry, frame->registers);
+  is_inside = false;
+  return status;
 }

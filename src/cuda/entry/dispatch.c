@@ -63,7 +63,7 @@ __attribute__((visibility("default"))) uint64_t margay_call(cuda_entry *entry,
   cuda_call outer = thread->call;
   thread->call = (cuda_call){entry->api, binding & PER_THREAD, frame->caller};
   rt_lock();
-  CUresult status = rt_is_orphan() ? CUDA_ERROR_NOT_INITIALIZED : (CUresult)forward(code, frame);
+  CUresult status = (CUresult)forward(code, frame);
   rt_unlock();
   thread->call = outer;
   if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY && entry->api != CUDA_DRIVER)

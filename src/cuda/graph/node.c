@@ -71,7 +71,8 @@ static CUresult draft_node(draft *d, const cuda_target *target, const CUgraphNod
   case CU_GRAPH_NODE_TYPE_KERNEL: return draft_kernel(d, &p->kernel);
   case CU_GRAPH_NODE_TYPE_MEMCPY:
     operation->kind = RT_TRANSFER;
-    return cuda_copy_transfer(&p->memcpy.copyParams, &operation->transfer);
+    RT_TRY(cuda_copy_transfer(&p->memcpy.copyParams, &operation->transfer));
+    return rt_transfer_is_empty(&operation->transfer) ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
   case CU_GRAPH_NODE_TYPE_MEMSET:
     operation->kind = RT_TRANSFER;
     return cuda_fill_transfer(&(CUDA_MEMSET_NODE_PARAMS){p->memset.dst, p->memset.pitch,

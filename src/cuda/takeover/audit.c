@@ -77,32 +77,18 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
   size_t length = strlen(folder);
   bool is_ours = strncmp(map->l_name, folder, length) == 0 && map->l_name[length] == '/';
   const char *name = basename(map->l_name);
-  if (is_ours || substitute_for(name)) return 0;
-  if (is_library(name, "libnvrtc") || is_library(name, "libnvJitLink")) return LA_FLG_BINDTO;
+  cuda_binary binary;
+  if (is_ours || substitute_for(name) ||
+      !cuda_binary_open(*name ? map->l_name : "/proc/self/exe", &binary))
+    return 0;
   diag error;
-  if (!cuda_patch_runtime(map, map->l_name[0] ? map->l_name : "/proc/self/exe", &error))
-    dprintf(STDERR_FILENO,
-            "margay: cannot take over the CUDA runtime in %s: %s; build it with nvcc -cudart "
-            "shared\n",
-            map->l_name[0] ? map->l_name : "the program", error.text);
-  return LA_FLG_BINDFROM;
-}
-
-// Called for each use of a function of NVRTC or nvJitLink. The latter's names come plain, and as
-// __NAME_13_0.
-EXPORT uintptr_t la_symbind64(Elf64_Sym *sym, unsigned ndx, uintptr_t *refcook, uintptr_t *defcook,
-                              unsigned *flags, const char *symname) {
-  static const char *const watched[] = {"nvrtcGetCUBIN",           "nvJitLinkCreate",
-                                        "nvJitLinkAddData",        "nvJitLinkAddFile",
-                                        "nvJitLinkGetLinkedCubin", "nvJitLinkDestroy"};
-  (void)ndx;
-  (void)refcook;
-  (void)defcook;
-  (void)flags;
-  const char *name = symname + strspn(symname, "_");
-  size_t length = strcspn(name, "_");
-  for (size_t i = 0; i < COUNT_OF(watched); i++)
-    if (strncmp(name, watched[i], length) == 0 && !watched[i][length])
-      return cuda_patch_watcher(watched[i], sym->st_value);
-  return sym->st_value;
+  if (is_library(name, "libnvrtc") || is_library(name, "libnvJitLink"))
+    cuda_patch_compiler(map, &binary);
+  else if (!cuda_patch_runtime(map, &binary, &error))
+    dprintf(
+        STDERR_FILENO,
+        "margay: cannot take over the CUDA runtime in %s: %s; build it with nvcc -cudart shared\n",
+        *name ? map->l_name : "the program", error.text);
+  cuda_binary_close(&binary);
+  return 0;
 }

@@ -56,12 +56,14 @@ const char *cuda_binary_needed(const cuda_binary *binary, size_t index) {
   return NULL;
 }
 
-bool cuda_binary_segment(const cuda_binary *binary, uint32_t type, Elf64_Phdr *segment) {
+bool cuda_binary_segment(const cuda_binary *binary, uint32_t type, uint64_t offset,
+                         Elf64_Phdr *segment) {
   Elf64_Ehdr header;
   if (!ptx_read(binary->file, 0, &header, sizeof header)) return false;
   ptx_bytes all = ptx_slice(binary->file, header.e_phoff, header.e_phnum * sizeof *segment);
   for (size_t at = 0; ptx_read(all, at, segment, sizeof *segment); at += sizeof *segment)
-    if (segment->p_type == type) return true;
+    if (segment->p_type == type && (!offset || offset - segment->p_offset < segment->p_filesz))
+      return true;
   return false;
 }
 

@@ -25,8 +25,9 @@ cuda_binary_table cuda_binary_find(const cuda_binary *binary, const char *sectio
 const char *cuda_binary_symbol(cuda_binary_table table, size_t index, Elf64_Sym *symbol);
 // The library that the binary needs in place `index`. NULL past the end.
 const char *cuda_binary_needed(const cuda_binary *binary, size_t index);
-// False if there is no segment of that type.
-bool cuda_binary_segment(const cuda_binary *binary, uint32_t type, Elf64_Phdr *segment);
+// The first segment of a type that holds an offset of the file; 0 for any. False if there is none.
+bool cuda_binary_segment(const cuda_binary *binary, uint32_t type, uint64_t offset,
+                         Elf64_Phdr *segment);
 
 // Whether it holds kernels and a copy of the CUDA runtime, but no symbols to find that copy by.
 bool cuda_binary_is_stripped(const cuda_binary *binary);

@@ -9,7 +9,6 @@
 #include "base/bits.h"
 #include "base/vec.h"
 #include "cuda/entry/entry.h"
-#include "cuda/takeover/binary.h"
 
 // A function shorter than a jump is followed by padding up to this alignment.
 enum { JUMP_BYTES = 13, FUNCTION_ALIGNMENT = 16 };
@@ -121,34 +120,65 @@ static bool redirect(function_list *functions, diag *error) {
 // The path may have come to name another file since the loader opened it.
 static bool is_mapped_from(const struct link_map *object, const cuda_binary *binary) {
   Elf64_Phdr dynamic;
-  return cuda_binary_segment(binary, PT_DYNAMIC, &dynamic) &&
+  return cuda_binary_segment(binary, PT_DYNAMIC, 0, &dynamic) &&
          object->l_addr + dynamic.p_vaddr == (uintptr_t)object->l_ld;
 }
 
-bool cuda_patch_runtime(const struct link_map *object, const char *path, diag *error) {
-  cuda_binary binary;
-  if (!cuda_binary_open(path, &binary)) return true;
-  cuda_binary_table symbols = cuda_binary_find(&binary, ".symtab");
-  if (!symbols.records.data && cuda_binary_find(&binary, ".nvFatBinSegment").records.data)
-    symbols = cuda_binary_find(&binary, ".dynsym");
+bool cuda_patch_runtime(const struct link_map *object, const cuda_binary *binary, diag *error) {
+  cuda_binary_table symbols = cuda_binary_find(binary, ".symtab");
+  if (!symbols.records.data && cuda_binary_find(binary, ".nvFatBinSegment").records.data)
+    symbols = cuda_binary_find(binary, ".dynsym");
   arena scratch = {0};
   function_list functions = find_candidates(&scratch, symbols, object->l_addr);
   bool has_runtime = defines(&functions, "__cudaRegisterFatBinary") &&
-                     defines(&functions, "cudaGetDeviceCount") && is_mapped_from(object, &binary);
+                     defines(&functions, "cudaGetDeviceCount") && is_mapped_from(object, binary);
   bool done = !has_runtime || redirect(&functions, error);
   arena_free(&scratch);
-  cuda_binary_close(&binary);
   return done;
 }
 
-// Symbols are bound on any thread, so each watcher gets a page of its own, which holds its entry
-// too.
-uintptr_t cuda_patch_watcher(const char *name, uintptr_t function) {
-  size_t size = (size_t)getpagesize();
-  uint8_t *page = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) return function;
-  cuda_entry *entry = (cuda_entry *)(page + FUNCTION_ALIGNMENT);
-  *entry = (cuda_entry){cuda_gate, name, CUDA_WATCHED, 0, (void *)function};
-  write_jump(page, entry);
-  return mprotect(page, size, PROT_READ | PROT_EXEC) == 0 ? (uintptr_t)page : function;
+// nvJitLink's names come plain, and as __NAME_13_0.
+static const char *watched_name(const char *symbol) {
+  static const char *const watched[] = {"nvrtcGetCUBIN",           "nvJitLinkCreate",
+                                        "nvJitLinkAddData",        "nvJitLinkAddFile",
+                                        "nvJitLinkGetLinkedCubin", "nvJitLinkDestroy"};
+  symbol += strspn(symbol, "_");
+  size_t length = strcspn(symbol, "_");
+  for (size_t i = 0; i < COUNT_OF(watched); i++)
+    if (strncmp(symbol, watched[i], length) == 0 && !watched[i][length]) return watched[i];
+  return NULL;
+}
+
+// New code that enters the gate in place of a function; or, failing that, the function.
+static uintptr_t make_watcher(const char *name, uintptr_t original) {
+  uint8_t *code =
+      mmap(NULL, JUMP_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (code == MAP_FAILED) return original;
+  cuda_entry *entry = ARENA_NEW(&entries, cuda_entry);
+  *entry = (cuda_entry){cuda_gate, name, CUDA_WATCHED, 0, (void *)original};
+  write_jump(code, entry);
+  return mprotect(code, JUMP_BYTES, PROT_READ | PROT_EXEC) == 0 ? (uintptr_t)code : original;
+}
+
+// The original functions must stay whole, so it is the symbols that change. Every way of linking to
+// a function reads them, where the loader's own hook for bindings misses a taken address.
+void cuda_patch_compiler(const struct link_map *object, const cuda_binary *binary) {
+  cuda_binary_table table = cuda_binary_find(binary, ".dynsym");
+  uint64_t offset = table.records.data ? table.records.data - binary->file.data : 0;
+  Elf64_Phdr segment;
+  if (!offset || !is_mapped_from(object, binary) ||
+      !cuda_binary_segment(binary, PT_LOAD, offset, &segment))
+    return;
+  Elf64_Sym *loaded = (Elf64_Sym *)(object->l_addr + segment.p_vaddr + offset - segment.p_offset);
+  void *start = (void *)((uintptr_t)loaded & ~((uintptr_t)getpagesize() - 1));
+  size_t size = (uintptr_t)loaded + table.records.size - (uintptr_t)start;
+  if (mprotect(start, size, PROT_READ | PROT_WRITE) != 0) return;
+  Elf64_Sym symbol;
+  const char *name;
+  for (size_t i = 0; (name = cuda_binary_symbol(table, i, &symbol)); i++)
+    if (symbol.st_shndx != SHN_UNDEF && (name = watched_name(name)))
+      loaded[i].st_value = make_watcher(name, object->l_addr + symbol.st_value) - object->l_addr;
+  mprotect(start, size,
+           PROT_READ | (segment.p_flags & PF_W ? PROT_WRITE : 0) |
+               (segment.p_flags & PF_X ? PROT_EXEC : 0));
 }

@@ -1,13 +1,13 @@
-// Taking over a copy of the CUDA runtime that is linked into a program or library.
+// Leading an object's CUDA functions to the gate. The loader has mapped the object from `binary`,
+// and has neither relocated it nor run any of its code.
 #pragma once
 
 #include <link.h>
 
 #include "base/diag.h"
+#include "cuda/takeover/binary.h"
 
-// Points every API function of the copy in `object`, if it has one, at the gate. The object is
-// mapped from `path`, and none of its code has run.
-bool cuda_patch_runtime(const struct link_map *object, const char *path, diag *error);
-// The address of new code that enters the gate in place of a watched function; or, if no code can
-// be made, the function's own. `name` must last.
-uintptr_t cuda_patch_watcher(const char *name, uintptr_t function);
+// Takes over the copy of the CUDA runtime that is linked into the object, if there is one.
+bool cuda_patch_runtime(const struct link_map *object, const cuda_binary *binary, diag *error);
+// Has the calls of NVRTC or nvJitLink watched. Where that fails, their cubins are only unknown.
+void cuda_patch_compiler(const struct link_map *object, const cuda_binary *binary);

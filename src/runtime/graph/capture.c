@@ -159,7 +159,9 @@ rt_capture *rt_capture_of(const rt_event *event) {
 
 CUresult rt_capture_join(rt_stream *stream, const rt_event *event) {
   rt_capture *capture = rt_capture_of(event);
-  if (!capture) return CUDA_ERROR_INVALID_VALUE;
+  if (!capture)
+    return stream->capture ? rt_capture_spoil(stream->capture, CUDA_ERROR_INVALID_VALUE)
+                           : CUDA_ERROR_INVALID_VALUE;
   if (stream == stream->object.context->legacy_stream)
     return rt_capture_spoil(capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
   if (stream->capture && stream->capture != capture) {
