@@ -101,8 +101,10 @@ static bool link_to_ptx(const cuda_entry *entry, linker *l, bool everything, ptx
   l->options.count--;
   if (!created) return false;
   bool linked = true;
-  VEC_EACH (in, &l->inputs)
-    linked = linked && add(handle, in->type, in->data, in->size, "input") == 0;
+  VEC_EACH (in, &l->inputs) {
+    if (linked && (everything || !in->has_ptx))
+      linked = add(handle, in->type, in->data, in->size, "input") == 0;
+  }
   linked = linked && complete(handle) == 0 &&
            add_text(bundle, handle, (get_size *)neighbour(entry, "nvJitLinkGetLinkedPtxSize"),
                     (get_text *)neighbour(entry, "nvJitLinkGetLinkedPtx"));
