@@ -43,7 +43,8 @@ static estimate estimate_of(const ir_form *form, const ir_format *f, long double
     if (f->bits == 16) return relative(exp2l(a), is_f16 ? -9.9 : -7);
     return (estimate){exp2l(a), ulps(f, exp2l(a), 2.5)};
   default:
-    if (f->bits == 16) return (estimate){tanhl(a), exp2(is_f16 ? -10.987 : -8)};
+    // For bf16 the manual says 2^-8, which an H100 just exceeds near 0.746.
+    if (f->bits == 16) return (estimate){tanhl(a), exp2(is_f16 ? -10.987 : -7.9)};
     return relative(tanhl(a), -11);
   }
 }

@@ -83,11 +83,19 @@ static void spell_selector(writer *w, unsigned g) {
     if (g || mask >> part & 1) spell(w, "%u", g ? choose(w, 2 * parts) : part);
 }
 
-static const char *register_type(ir_type type) {
-  unsigned bits = ir_types[type].bits;
-  if (type == IR_PRED) return "pred";
-  if (bits <= 16) return "b16";
-  return bits == 32 ? "b32" : "b64";
+// Bytes are held in wider registers, which only conversions of bf16 refuse.
+static bool has_byte_registers(const ir_form *form) {
+  return form->types[0] == IR_BF16 || form->types[1] == IR_BF16;
+}
+
+const char *register_type(const writer *w, ir_type type) {
+  switch (ir_types[type].bits) {
+  case 1: return "pred";
+  case 8: return has_byte_registers(&w->form) ? "b8" : "b16";
+  case 16: return "b16";
+  case 32: return "b32";
+  default: return "b64";
+  }
 }
 
 static bool is_b128(const writer *w, const ir_pattern *pattern) {
@@ -111,9 +119,8 @@ static void spell_result(writer *w, const ir_pattern *pattern) {
   for (unsigned i = 0; i < w->result_count; i++) {
     w->results[i] = ir_dst_type(form, i);
     // A narrow load or conversion extends its result to fill a wider register.
-    if ((form->op == IR_OP_LD || form->op == IR_OP_CVT) && ir_types[w->results[i]].bits == 8)
-      w->results[i] = IR_B32;
-    fprintf(w->out, ".reg .%s %%d%u;\n", register_type(w->results[i]), i);
+    if (ir_types[w->results[i]].bits == 8 && !has_byte_registers(form)) w->results[i] = IR_B32;
+    fprintf(w->out, ".reg .%s %%d%u;\n", register_type(w, w->results[i]), i);
   }
   unsigned count = w->result_count - form->paired;
   if (is_b128(w, pattern))
@@ -146,11 +153,11 @@ static column column_for(const writer *w, const ir_pattern *pattern, unsigned in
 static void load_source(writer *w, column c, ir_type type, unsigned index) {
   size_t offset = column_offset(w->batch, c);
   w->c->sources[w->c->source_count++] = offset;
-  fprintf(w->out, ".reg .%s %%s%u; ", register_type(type), index);
+  fprintf(w->out, ".reg .%s %%s%u; ", register_type(w, type), index);
   if (type == IR_PRED)
     fprintf(w->out, "ld.global.u8 %%n, [%%in + %zu]; setp.ne.u32 %%s%u, %%n, 0;\n", offset, index);
   else
-    fprintf(w->out, "ld.global.%s %%s%u, [%%in + %zu];\n", register_type(type), index, offset);
+    fprintf(w->out, "ld.global.%s %%s%u, [%%in + %zu];\n", register_type(w, type), index, offset);
 }
 
 // Spells one of the alternatives in `a|b|c`.

@@ -193,9 +193,10 @@ static void store_results(writer *w) {
   for (unsigned i = 0; i < w->result_count && !w->setting->hides_result; i++) {
     char name[16];
     sprintf(name, "%%d%u", i);
-    unsigned bits = ir_types[w->results[i]].bits;
-    if (bits == 1) fprintf(w->out, "selp.b32 %%n, 1, 0, %s; ", name);
-    store_output(w, bits == 64 ? "b64" : bits == 16 ? "b16" : "b32", bits == 1 ? "%n" : name);
+    bool is_predicate = w->results[i] == IR_PRED;
+    if (is_predicate) fprintf(w->out, "selp.b32 %%n, 1, 0, %s; ", name);
+    store_output(w, is_predicate ? "b32" : register_type(w, w->results[i]),
+                 is_predicate ? "%n" : name);
   }
   if (ir_form_writes_carry(&w->form)) store_output(w, "b32", "%m");
   if (w->setting->after && strstr(w->setting->after, "%x")) store_output(w, "b64", "%x");

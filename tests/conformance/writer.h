@@ -18,5 +18,6 @@ typedef struct writer {
 // One of 0 to count - 1, from the case's seed.
 unsigned choose(writer *w, unsigned count);
 
+const char *register_type(const writer *w, ir_type type);
 // Declares and loads the operands, and leaves the instruction itself in `instruction`.
 void prepare_instruction(writer *w);

@@ -4,7 +4,13 @@
 #include "ir/semantics/meanings.h"
 
 // An H100's figures.
-enum { CYCLES_PER_100_NS = 198, WARPS_PER_PROCESSOR = 64, PROCESSORS = 132, SHARED_GRAIN = 128 };
+enum {
+  CYCLES_PER_100_NS = 198,
+  WARPS_PER_PROCESSOR = 64,
+  PROCESSORS = 132,
+  SHARED_GRAIN = 128,
+  RESERVED_SHARED_IN_USE = 288,
+};
 
 static uint64_t nanoseconds(clockid_t clock) {
   struct timespec now;
@@ -69,7 +75,7 @@ uint64_t ir_special_value(const ir_cta *cta, uint32_t thread, ir_special special
   case IR_SR_DYNAMIC_SMEM_SIZE: return grid->dynamic_shared;
   case IR_SR_TOTAL_SMEM_SIZE: return shared_bytes(cta);
   case IR_SR_AGGR_SMEM_SIZE: return IR_SHARED_START + shared_bytes(cta);
-  case IR_SR_RESERVED_SMEM_OFFSET_END:
+  case IR_SR_RESERVED_SMEM_OFFSET_END: return RESERVED_SHARED_IN_USE;
   case IR_SR_RESERVED_SMEM_OFFSET_CAP: return IR_SHARED_START;
 
   case IR_SR_CLOCK: return (uint32_t)cycles();
