@@ -1,5 +1,6 @@
 // Runtime error codes: bad launches, bad arguments, the last-error slot, and a sticky illegal
-// address. check: skip (it makes errors on purpose)
+// address.
+// check: skip (it makes errors on purpose)
 #include "../common.h"
 
 __device__ int symbol[4];

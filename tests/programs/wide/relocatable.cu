@@ -1,5 +1,6 @@
 // Relocatable device code: externally linked functions and variables, weak templates, pointers in
-// initialisers. flags: -rdc=true
+// initialisers.
+// flags: -rdc=true
 #include "../common.h"
 
 constexpr int N = 64;
