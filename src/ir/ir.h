@@ -37,7 +37,7 @@ typedef enum ir_operand_kind {
   IR_IMM,      // the bits `value`
   IR_SYMBOL,   // the address of the module's symbol `id` in its own space, plus `value`
   IR_VARIABLE, // the address of the function's variable `id` in its own space, plus `value`
-  IR_SPECIAL,  // the ir_special `id`
+  IR_SPECIAL,  // the ir_special `id`, which is below `value` if that is not 0
   IR_FRAME,    // the local address of this call's frame, plus `value`
   IR_PARAMS,   // the address of the kernel's parameters, plus `value`
 } ir_operand_kind;

@@ -56,6 +56,7 @@ static bool update_instr(ir_shapes *shapes, const ir_instr *instr) {
   if (!instr->form.dst_count) return false;
   ir_shape shape =
       instr->form.op == IR_OP_PHI ? phi_shape(shapes, instr) : ir_shape_rule(shapes, instr);
+  if (shapes->lanes == 1 && !ir_is_uniform(shape)) shape = (ir_shape){.spread = IR_VECTOR_UNIFORM};
   bool changed = false;
   for (unsigned i = 0; i < instr->form.dst_count; i++) {
     if (instr->dst[i].kind != IR_REG) continue;

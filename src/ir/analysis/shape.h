@@ -74,5 +74,9 @@ static inline int64_t ir_lane_offset(ir_shape shape, unsigned lane) {
   return shape.offsets ? shape.offsets[lane] : 0;
 }
 
+// Whether no lane of an exact value of `bits` bits is across a wrap from another, signed or
+// unsigned.
+bool ir_never_wraps(const ir_shapes *shapes, ir_shape shape, unsigned bits);
+
 // Whether each lane is `stride` past the one before it.
 bool ir_has_stride(const ir_shapes *shapes, ir_shape shape, int64_t stride);

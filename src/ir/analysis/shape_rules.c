@@ -101,6 +101,11 @@ static int low_field(const rule *r, ir_shape shape, unsigned bits) {
   return width <= shape.known_bits ? width : -1;
 }
 
+bool ir_never_wraps(const ir_shapes *shapes, ir_shape shape, unsigned bits) {
+  int field = low_field(&(rule){.shapes = shapes}, shape, bits);
+  return field >= 0 && (unsigned)field < bits;
+}
+
 static uint64_t apply_logic(ir_op op, uint64_t a, uint64_t b) {
   if (op == IR_OP_AND) return a & b;
   return op == IR_OP_OR ? a | b : a ^ b;

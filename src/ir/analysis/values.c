@@ -106,14 +106,14 @@ bool ir_is_ordered(const ir_form *form) {
 
 bool ir_is_removable(const ir_instr *instr) {
   if (instr->form.op == IR_OP_PHI) return true;
-  if (instr->form.op == IR_OP_CALL) return false;
+  if (instr->form.op == IR_OP_CALL || instr->form.op == IR_OP_PREFETCH) return false;
   if (instr->form.op == IR_OP_LD) return !ir_is_ordered(&instr->form);
   return !(ir_effects(&instr->form) & (IR_WRITES | IR_POLLS | IR_WARP_SYNC | IR_BLOCK_SYNC));
 }
 
 bool ir_is_pure(const ir_instr *instr) {
   const ir_form *form = &instr->form;
-  if (form->op == IR_OP_PHI || form->op == IR_OP_CALL) return false;
+  if (form->op == IR_OP_PHI || form->op == IR_OP_CALL || form->op == IR_OP_PREFETCH) return false;
   if (form->src_count && instr->src[0].kind == IR_SPECIAL)
     return ir_specials[instr->src[0].id].variation != IR_VARIES_WITH_TIME;
   if (form->op == IR_OP_CVTA) return true;

@@ -1,5 +1,6 @@
 #include "ir/passes/fold.h"
 
+#include "ir/analysis/bound.h"
 #include "ir/execute.h"
 #include "ir/opcode.h"
 
@@ -64,12 +65,44 @@ static bool fold_add(ir_folder *f, ir_instr *instr, ir_operand x, uint64_t c) {
   return become(f, instr, IR_OP_ADD, inner->src[0], c + (uint64_t)inner->src[1].value);
 }
 
+// What a constant cannot change in a value that is small enough: thread indices, mostly.
+static bool fold_by_bound(ir_folder *f, ir_instr *instr, uint64_t c) {
+  ir_op op = instr->form.op;
+  unsigned bits = ir_type_bits(instr->form.types[0]);
+  if (bits == 1 || (op != IR_OP_SHR && op != IR_OP_DIV && op != IR_OP_REM && op != IR_OP_AND))
+    return false;
+  uint64_t bound = ir_upper_bound(f->defs, instr->src[0], bits);
+  if (ir_type_is_signed(instr->form.types[0]))
+    return !((bound | c) >> (bits - 1)) && become(f, instr, op, instr->src[0], c);
+  uint64_t possible = low_mask(64 - (unsigned)__builtin_clzll(bound | 1));
+  if (op == IR_OP_AND && (c & possible) == possible) return replace(f, instr, instr->src[0]);
+  if (op == IR_OP_REM) return bound < c && replace(f, instr, instr->src[0]);
+  bool is_zero = op == IR_OP_AND   ? !(c & possible)
+                 : op == IR_OP_DIV ? bound < c
+                                   : c < 64 && !(bound >> c);
+  return is_zero && replace(f, instr, ir_imm(0));
+}
+
+static bool fold_comparison(ir_folder *f, const ir_instr *instr) {
+  const ir_form *form = &instr->form;
+  unsigned bits = ir_type_bits(form->types[0]);
+  if (!ir_type_is_integer(form->types[0]) || form->dst_count != 1 || form->src_count != 2 ||
+      instr->src[1].kind != IR_IMM)
+    return false;
+  uint64_t c = zero_extend((uint64_t)instr->src[1].value, bits);
+  bool is_strict = IR_HAS_ONLY(form, IR_W_GT, IR_W_HI, IR_W_LE, IR_W_LS);
+  if (c >> (bits - 1) || ir_upper_bound(f->defs, instr->src[0], bits) >= c + is_strict)
+    return false;
+  return replace(f, instr, ir_imm(IR_HAS_ONLY(form, IR_W_LT, IR_W_LO, IR_W_LE, IR_W_LS, IR_W_NE)));
+}
+
 static bool fold_with_constant(ir_folder *f, ir_instr *instr) {
   ir_op op = instr->form.op;
   unsigned bits = ir_type_bits(instr->form.types[0]);
   bool is_shift = op == IR_OP_SHL || op == IR_OP_SHR;
   ir_operand x = instr->src[0];
   uint64_t c = zero_extend((uint64_t)instr->src[1].value, is_shift ? 32 : bits);
+  if (fold_by_bound(f, instr, c)) return true;
   bool is_shiftable =
       is_power_of_two(c) && (op == IR_OP_MUL || !ir_type_is_signed(instr->form.types[0]));
   uint64_t log = c ? (uint64_t)__builtin_ctzll(c) : 0;
@@ -196,6 +229,7 @@ bool ir_fold(ir_folder *f, ir_instr *instr) {
   if (op == IR_OP_CVTA) return fold_cvta(f, instr);
   if (evaluate(f, instr)) return true;
   if (op == IR_OP_MOV) return fold_parts(f, instr);
+  if (op == IR_OP_SETP) return fold_comparison(f, instr);
   if (!ir_is_plain(instr, op)) return false;
   if (op == IR_OP_CVT) return fold_resize(f, instr);
   if (op == IR_OP_SELP) {

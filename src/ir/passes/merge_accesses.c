@@ -23,14 +23,33 @@ static bool is_sibling(const ir_instr *a, const ir_instr *b) {
          memcmp(a->form.words, b->form.words, sizeof a->form.words) == 0;
 }
 
-// Whether `access` may not be moved past `other`.
-static bool conflicts(const ir_instr *access, const ir_instr *other) {
-  if (other->form.op == IR_OP_PHI || ir_is_pure(other)) return false;
+static bool overlaps(const ir_instr *access, int64_t start, int64_t end) {
+  int64_t own = access->src[0].value;
+  return own < end &&
+         start < own + ir_element_count(access) * ir_type_bits(access->form.types[0]) / 8;
+}
+
+// Whether an access like `access`, to the offsets from `start` to `end`, may not be moved past
+// `other`.
+static bool conflicts(const ir_instr *access, int64_t start, int64_t end, const ir_instr *other) {
+  if (other->form.op == IR_OP_PHI || other->form.op == IR_OP_PREFETCH || ir_is_pure(other))
+    return false;
   if (!ir_is_simple_access(other) || ir_is_ordered(&other->form)) return true;
   if (access->form.op == IR_OP_LD && other->form.op == IR_OP_LD) return false;
+  if (other->src[0].kind == IR_REG && other->src[0].id == access->src[0].id &&
+      ir_reach_of(&other->form) == ir_reach_of(&access->form))
+    return overlaps(other, start, end);
   if (ir_has(&access->form, IR_W_NC) || ir_has(&other->form, IR_W_NC)) return false;
   ir_reach a = ir_reach_of(&access->form), b = ir_reach_of(&other->form);
   return a == b || a == IR_REACH_GENERIC || b == IR_REACH_GENERIC;
+}
+
+// Whether `access` can go from one end of a stretch of its block to the other.
+static bool can_move(const ir_instr *access, const ir_instr *from, const ir_instr *to) {
+  int64_t start = access->src[0].value, end = start + ir_type_bits(access->form.types[0]) / 8;
+  for (const ir_instr *other = from; other != to; other = other->next)
+    if (other != access && conflicts(access, start, end, other)) return false;
+  return true;
 }
 
 // Replaces `count` accesses at consecutive addresses by one at the place of `at`.
@@ -60,12 +79,8 @@ static bool merge_from(ir_program *program, ir_function *function, ir_instr *fir
   for (ir_instr *other = first->next; other && distance < SEARCH_DISTANCE; other = other->next) {
     distance++;
     int64_t apart = is_sibling(first, other) ? other->src[0].value - first->src[0].value : 1;
-    if (apart % size) {
-      if (conflicts(first, other)) break;
-      continue;
-    }
     int64_t slot = apart / size + centre;
-    if (slot < 0 || slot >= (int64_t)COUNT_OF(near)) continue;
+    if (apart % size || slot < 0 || slot >= (int64_t)COUNT_OF(near)) continue;
     if (near[slot]) break;
     near[slot] = other;
     seen_at[slot] = distance;
@@ -81,6 +96,11 @@ static bool merge_from(ir_program *program, ir_function *function, ir_instr *fir
   unsigned last = centre;
   for (unsigned i = low; first->form.op == IR_OP_ST && i < low + count; i++)
     if (seen_at[i] > seen_at[last]) last = i;
+  for (unsigned i = low; i < low + count; i++) {
+    bool moves_down = first->form.op == IR_OP_ST;
+    if (!can_move(near[i], moves_down ? near[i] : first, moves_down ? near[last] : near[i]))
+      return false;
+  }
   merge(program, function, &near[low], count, near[last]);
   return true;
 }

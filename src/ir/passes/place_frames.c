@@ -15,8 +15,9 @@ static ir_operand word(ir_builder *b, ir_op op, ir_operand x, int64_t constant) 
 // The local address of this lane's first word, when lanes are `stride` bytes apart.
 static ir_operand first_word(const placer *p, ir_builder *b, uint32_t stride) {
   ir_operand slot = p->slots > 1 ? ir_read_special(b, IR_SR_WARPID) : ir_imm(0);
-  return ir_binary(b, IR_OP_ADD, 32, word(b, IR_OP_MUL, slot, (int64_t)p->lanes * p->stack_bytes),
-                   word(b, IR_OP_MUL, ir_read_special(b, IR_SR_LANEID), stride));
+  return ir_binary(
+      b, IR_OP_ADD, 32, word(b, IR_OP_MUL, slot, (int64_t)p->lanes * p->stack_bytes),
+      word(b, IR_OP_MUL, p->lanes > 1 ? ir_read_special(b, IR_SR_LANEID) : ir_imm(0), stride));
 }
 
 static bool can_interleave(const ir_program *program) {

@@ -14,17 +14,26 @@ static ir_operand digit(ir_builder *b, ir_operand x, uint32_t below, uint32_t si
   return below * size >= bound ? x : by_constant(b, IR_OP_REM, x, size);
 }
 
+static ir_operand read_below(ir_builder *b, ir_special special, uint32_t limit) {
+  if (limit == 1) return ir_imm(0);
+  return IR_VALUE(b, IR_FORM(MOV, IR_B32), 32, {.kind = IR_SPECIAL, .id = special, .value = limit});
+}
+
+static ir_operand vector_number(ir_builder *b, const ir_layout *layout) {
+  return read_below(b, IR_SR_WARPID, ir_layout_vectors(layout));
+}
+
 static ir_operand row_number(ir_builder *b, const ir_layout *layout) {
   uint32_t rows = ir_layout_threads(layout) / layout->row;
-  return digit(b, ir_read_special(b, IR_SR_WARPID), ir_layout_vectors_in_row(layout), rows,
+  return digit(b, vector_number(b, layout), ir_layout_vectors_in_row(layout), rows,
                ir_layout_vectors(layout));
 }
 
 static ir_operand place_in_row(ir_builder *b, const ir_layout *layout) {
-  ir_operand vector = digit(b, ir_read_special(b, IR_SR_WARPID), 1,
-                            ir_layout_vectors_in_row(layout), ir_layout_vectors(layout));
+  ir_operand vector = digit(b, vector_number(b, layout), 1, ir_layout_vectors_in_row(layout),
+                            ir_layout_vectors(layout));
   return ir_binary(b, IR_OP_ADD, 32, by_constant(b, IR_OP_MUL, vector, layout->lanes),
-                   ir_read_special(b, IR_SR_LANEID));
+                   read_below(b, IR_SR_LANEID, layout->lanes));
 }
 
 static ir_operand thread_index(ir_builder *b, const ir_layout *layout, unsigned dimension) {

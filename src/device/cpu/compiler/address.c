@@ -2,8 +2,11 @@
 
 #include "ir/passes/integer.h"
 
+enum { CACHE_LINE = 64, MOST_PREFETCHED_LINES = 8 };
+
 bool cpu_is_inlined_access(const ir_instr *instr) {
   const ir_form *form = &instr->form;
+  if (form->op == IR_OP_PREFETCH) return true;
   if (form->op != IR_OP_ATOM && form->op != IR_OP_RED) return ir_is_simple_access(instr);
   ir_reach reach = ir_reach_of(form);
   ir_type type = form->types[0];
@@ -86,7 +89,7 @@ emit_access emit_describe_access(emitter *e, const ir_instr *instr, unsigned cou
     access.at = scattered(e, address);
   }
   access.at.base = ll_offset(e, access.at.base, ll_i64(e, (uint64_t)offset));
-  e->m->summary->accesses++;
+  e->m->summary->accesses += form->op != IR_OP_PREFETCH;
   return access;
 }
 
@@ -173,7 +176,28 @@ value emit_pointer_in_loop(emitter *e, const emit_address *at, value spilled, va
                        lane);
   emit_address indexed = emit_with_index(e, at);
   LLVMTypeRef type = LLVMGetElementType(LLVMTypeOf(indexed.index));
-  return pointer_for(e, &indexed, ll_load(e, type, emit_element_at(e, spilled, type, lane)));
+  return pointer_for(e, &indexed, emit_read_element(e, spilled, type, lane));
+}
+
+void emit_prefetch(emitter *e, const ir_instr *instr) {
+  emit_access access = emit_describe_access(e, instr, 1);
+  ir_shape shape = emit_shape(e, instr->src[0]);
+  value first = emit_lane_pointer(e, &access.at, 0);
+  int64_t stride = shape.offsets ? shape.offsets[1] : 0;
+  if (!e->is_full &&
+      ir_has_stride(e->shapes, shape, stride)) // a halo is read by its last lane alone
+    first = ll_offset(
+        e, first,
+        ll_with(e, LLVMMul, ll_resize(e, emit_first_lane(e), 64, false), (uint64_t)stride));
+  int64_t covered = 0;
+  for (unsigned lane = 0, lines = 0; lane < e->lanes && lines < MOST_PREFETCHED_LINES; lane++) {
+    int64_t offset = ir_lane_offset(shape, lane);
+    if (lane && (uint64_t)offset - (uint64_t)covered < CACHE_LINE) continue;
+    covered = offset;
+    lines++;
+    LL_INTRINSIC(e, "llvm.prefetch", ll_offset(e, first, ll_i64(e, (uint64_t)offset)), ll_i32(e, 0),
+                 ll_i32(e, 3), ll_i32(e, 1));
+  }
 }
 
 void emit_order(emitter *e, const ir_form *form, ir_word side) {

@@ -51,8 +51,7 @@ value emit_pointer_in_loop(emitter *e, const emit_address *at, value spilled, va
 
 // Orders an acquiring or releasing access with the others. The host's processor already does.
 void emit_order(emitter *e, const ir_form *form, ir_word side);
-// Asks for the memory that a later block or iteration will probably access in the same way.
-void emit_prefetch(emitter *e, const emit_access *access);
+void emit_prefetch(emitter *e, const ir_instr *instr);
 
 // The rows are 4 elements of 32 bits, one for each lane; the columns are 4 vectors.
 void emit_rows_to_columns(emitter *e, const value *rows, value *columns);

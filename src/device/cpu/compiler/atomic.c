@@ -93,23 +93,38 @@ static per_lane prepare(emitter *e, const update *u, unsigned index) {
 
 static value in_lane(emitter *e, const update *u, per_lane x, value lane) {
   LLVMTypeRef type = ll_type(e, bits_type(u));
-  return x.spilled ? ll_load(e, type, emit_element_at(e, x.spilled, type, lane)) : x.shared;
+  return x.spilled ? emit_read_element(e, x.spilled, type, lane) : x.shared;
+}
+
+typedef struct sequence {
+  const update *u;
+  per_lane b, c;
+  value cell, index, seen;
+} sequence;
+
+static void apply_lane(emitter *e, value lane, void *context) {
+  const sequence *s = context;
+  const update *u = s->u;
+  LLVMTypeRef type = ll_type(e, bits_type(u));
+  value b = in_lane(e, u, s->b, lane), c = in_lane(e, u, s->c, lane);
+  value old = s->cell ? ll_load(e, type, s->cell)
+                      : apply(e, u, emit_pointer_in_loop(e, &u->a.at, s->index, lane), b, c);
+  if (s->cell) ll_store(e, combine(e, u, old, b, c), s->cell);
+  if (s->seen) ll_store(e, old, emit_element_at(e, s->seen, type, lane));
 }
 
 // Applies the lanes in order, to their own addresses or to the variable `cell`. Returns what each
 // saw.
 static value apply_each(emitter *e, const update *u, value cell) {
-  LLVMTypeRef type = ll_type(e, bits_type(u)), vector = LLVMVectorType(type, e->lanes);
-  per_lane b = prepare(e, u, 1), c = u->operation == IR_W_CAS ? prepare(e, u, 2) : (per_lane){0};
-  value index = emit_spill_index(e, &u->a.at), seen = u->has_result ? ll_variable(e, vector) : NULL;
-  emit_lane_loop loop = emit_begin_lanes(e);
-  value x = in_lane(e, u, b, loop.lane), y = in_lane(e, u, c, loop.lane);
-  value old = cell ? ll_load(e, type, cell)
-                   : apply(e, u, emit_pointer_in_loop(e, &u->a.at, index, loop.lane), x, y);
-  if (cell) ll_store(e, combine(e, u, old, x, y), cell);
-  if (seen) ll_store(e, old, emit_element_at(e, seen, type, loop.lane));
-  emit_end_lanes(e, &loop);
-  return seen ? ll_load(e, vector, seen) : NULL;
+  LLVMTypeRef vector = LLVMVectorType(ll_type(e, bits_type(u)), e->lanes);
+  sequence s = {u,
+                prepare(e, u, 1),
+                u->operation == IR_W_CAS ? prepare(e, u, 2) : (per_lane){0},
+                cell,
+                emit_spill_index(e, &u->a.at),
+                u->has_result ? ll_variable(e, vector) : NULL};
+  (u->a.reach == IR_REACH_SHARED ? emit_for_lanes_quickly : emit_for_lanes)(e, apply_lane, &s);
+  return s.seen ? ll_load(e, vector, s.seen) : NULL;
 }
 
 // All lanes go to one address: works through them on a copy, and swaps the outcome in at once.
@@ -155,7 +170,10 @@ bool emit_atomic(emitter *e, const ir_instr *instr) {
               ir_type_is_signed(form->types[0]), !ir_type_is_integer(form->types[0]),
               form->dst_count && instr->dst[0].kind == IR_REG};
   value seen = NULL;
-  if (!emit_is_uniform_address(&u.a.at)) {
+  if (e->lanes == 1) {
+    seen = apply(e, &u, u.a.at.base, prepare(e, &u, 1).shared,
+                 u.operation == IR_W_CAS ? prepare(e, &u, 2).shared : NULL);
+  } else if (!emit_is_uniform_address(&u.a.at)) {
     e->m->summary->gathers++;
     seen = apply_each(e, &u, NULL);
   } else if (u.operation == IR_W_ADD && !u.is_real) {

@@ -18,6 +18,10 @@ enum { DEEPEST_RECURSION_BYTES = 64 << 20, LEAST_FRAME_BYTES = 16 };
 static void start_llvm(void) {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
+  // Scheduling after register allocation takes long on large blocks, and gains nothing on
+  // processors that reorder for themselves.
+  static const char *const options[] = {"margay", "-enable-post-misched=false"};
+  LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
 }
 
 static bool has_feature(const char *features, const char *name) {
@@ -35,6 +39,7 @@ static LLVMTargetMachineRef open_machine(cpu_target *target, diag *error) {
   target->has_f16c = has_feature(features, "+f16c");
   target->has_avx512 = has_feature(features, "+avx512vl") && has_feature(features, "+avx512bw");
   target->vector_bits = target->has_avx512 ? 512 : target->has_avx2 ? 256 : 128;
+  target->vector_registers = target->has_avx512 ? 32 : 16;
   LLVMTargetRef kind = NULL;
   LLVMTargetMachineRef machine = NULL;
   if (!LLVMGetTargetFromTriple(triple, &kind, &problem) &&

@@ -21,7 +21,7 @@ static bool is_head(const control *c, const ir_block *block) {
 }
 
 static value only_living(emitter *e, value mask) {
-  if (!e->plan->uses_fibres) return mask;
+  if (!emit_may_be_split(e)) return mask;
   return ll_binary(e, LLVMAnd, mask,
                    ll_load(e, e->m->i32, emit_warp_field(e, offsetof(cpu_warp, live))));
 }
@@ -48,6 +48,7 @@ static int earliest(const control *c, ir_block *const *targets, unsigned count) 
 
 void emit_drop_departed(emitter *e) {
   const control *c = (const control *)e;
+  if (!emit_may_be_split(e)) return;
   e->mask = only_living(e, e->mask);
   LLVMBasicBlockRef onward = ll_block(e);
   ll_branch(e, ll_test(e, LLVMIntNE, e->mask, 0), LL_LIKELY, onward,
@@ -124,8 +125,9 @@ static void jump(control *c, ir_block *to) {
     return;
   }
   if (state_of(c, to)->turns) ll_store(e, ll_i32(e, 0), state_of(c, to)->turns);
-  bool is_direct = next == (int)to->index && !is_head(c, to) &&
-                   (!e->plan->uses_fibres || !bitset_has(frontier_of(c, e->block), to->index));
+  bool is_direct =
+      next == (int)to->index && !is_head(c, to) &&
+      (!bitset_has(e->fn->split, to->index) || !bitset_has(frontier_of(c, e->block), to->index));
   ll_goto(e, is_direct ? state_of(c, to)->body : look_from(c, next));
 }
 
@@ -197,11 +199,13 @@ static void emit_check(control *c, const ir_block *block) {
 void control_emit_block(control *c, const ir_block *block) {
   emitter *e = &c->e;
   const control_block *state = state_of(c, block);
+  e->block = block;
   if (!is_head(c, block)) emit_check(c, block);
   ll_continue_at(e, state->body);
-  e->block = block;
-  e->is_full = block->index < c->first_partial && bitset_is_empty(frontier_of(c, block));
+  e->is_full = block->index < c->first_partial && !emit_may_be_split(e) &&
+               bitset_is_empty(frontier_of(c, block));
   e->mask = e->is_full ? emit_all_lanes(e) : ll_load(e, e->m->i32, state->waiting);
+  if (state->turns) e->mask = only_living(e, e->mask);
   restart(c, state);
   IR_EACH_INSTR (instr, block) {
     if (instr->form.op == IR_OP_BAR && !e->plan->uses_fibres)

@@ -144,14 +144,13 @@ value emit_last_lane(emitter *e);
 // The vector in memory, for a loop to index.
 value emit_spill(emitter *e, value vector);
 value emit_element_at(emitter *e, value spilled, LLVMTypeRef element, value index);
+value emit_read_element(emitter *e, value spilled, LLVMTypeRef element, value index);
 
-// A loop over the active lanes, in order.
-typedef struct emit_lane_loop {
-  LLVMBasicBlockRef body;
-  value remaining, lane;
-} emit_lane_loop;
-emit_lane_loop emit_begin_lanes(emitter *e);
-void emit_end_lanes(emitter *e, emit_lane_loop *loop);
+// Emits `body` for each active lane, in order. It may be emitted several times.
+typedef void emit_lane_body(emitter *e, value lane, void *context);
+void emit_for_lanes(emitter *e, emit_lane_body *body, void *context);
+// Likewise, for a short body: with an unrolled path for a full mask, unless the kernel is large.
+void emit_for_lanes_quickly(emitter *e, emit_lane_body *body, void *context);
 
 // storage.c and operands.c: registers.
 
@@ -208,6 +207,10 @@ value emit_warp_field(emitter *e, size_t offset);
 
 // control.c
 
+static inline bool emit_may_be_split(const emitter *e) {
+  return bitset_has(e->fn->split, e->block->index);
+}
+
 // Returns the bytes of context or of stack that the function may need.
 uint32_t emit_function(emit_module *m, const cpu_function_plan *fn);
 // After a call that may split the warp or end lanes: goes on with those that are left.
@@ -218,6 +221,8 @@ void emit_drop_departed(emitter *e);
 
 void emit_instr(emitter *e, const ir_instr *instr);
 value emit_integer(emitter *e, const ir_instr *instr);
+// The mask of a comparison between consecutive indices and a bound, in scalar arithmetic.
+value emit_index_comparison(emitter *e, const ir_instr *instr);
 value emit_real(emitter *e, const ir_instr *instr);
 value emit_conversion(emitter *e, const ir_instr *instr);
 value emit_approximation(emitter *e, ir_op op, value x);

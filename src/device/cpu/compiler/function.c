@@ -75,7 +75,7 @@ static void plan_restarts(control *c) {
 static void plan_blocks(control *c) {
   emitter *e = &c->e;
   c->blocks = ARENA_ARRAY(&e->m->arena, control_block, blocks_of(c)->count);
-  c->first_partial = e->plan->uses_fibres ? 0 : first_after_exit(c, &e->shapes->by_lane);
+  c->first_partial = first_after_exit(c, &e->shapes->by_lane);
   VEC_EACH (block, blocks_of(c)) {
     if (ir_is_bare_exit(*block)) continue;
     control_block *state = &c->blocks[(*block)->index];
@@ -216,7 +216,9 @@ static void emit_for_fibre(control *c) {
   c->region_end = ll_block(e);
   e->vector_index = ll_load(e, e->m->i32, emit_warp_field(e, offsetof(cpu_warp, index)));
   if (e->fn == e->plan->functions) {
-    e->mask = ll_load(e, e->m->i32, emit_warp_field(e, offsetof(cpu_warp, live)));
+    e->mask = bitset_has(e->fn->split, 0)
+                  ? ll_load(e, e->m->i32, emit_warp_field(e, offsetof(cpu_warp, live)))
+                  : emit_all_lanes(e);
     e->call_depth = ll_i32(e, e->fn->function->frame_bytes);
   } else {
     emit_callee_start(e);

@@ -24,8 +24,9 @@ static void move_parts(emitter *e, const ir_instr *instr) {
 
 // Whether a predicate can be had without spreading out a mask.
 static bool has_vector_here(const emitter *e, ir_operand predicate) {
-  if (ir_is_uniform(emit_shape(e, predicate))) return true;
-  return e->registers[predicate.id].home == e->block && e->registers[predicate.id].vector.now;
+
+  return predicate.kind == IR_REG && e->registers[predicate.id].home == e->block &&
+         e->registers[predicate.id].vector.now;
 }
 
 static value select_value(emitter *e, const ir_instr *instr) {
@@ -85,6 +86,8 @@ static void emit_pure_part(emitter *e, const ir_instr *instr, bool wide) {
       emit_define(e, instr->dst[0], result);
     else
       emit_by_meaning(e, instr);
+    value mask = wide && instr->form.op == IR_OP_SETP ? emit_index_comparison(e, instr) : NULL;
+    if (mask) emit_define_mask(e, instr->dst[0], mask);
   }
 }
 
@@ -121,6 +124,8 @@ void emit_instr(emitter *e, const ir_instr *instr) {
   e->wide = true;
   if (ir_is_simple_access(instr)) {
     (op == IR_OP_LD ? emit_load : emit_store)(e, instr);
+  } else if (op == IR_OP_PREFETCH) {
+    emit_prefetch(e, instr);
   } else if (op == IR_OP_CALL) {
     emit_call(e, instr);
   } else if (op == IR_OP_MOV || (op != IR_OP_LD && ir_is_pure(instr))) {

@@ -105,6 +105,33 @@ static value compare(const operation *o) {
   return NULL;
 }
 
+value emit_index_comparison(emitter *e, const ir_instr *instr) {
+  const ir_form *form = &instr->form;
+  ir_type type = form->types[0];
+  if (!ir_type_is_integer(type) || form->dst_count != 1 || form->src_count != 2 ||
+      IR_WHICH(form, IR_W_EQ, IR_W_NE))
+    return NULL;
+  unsigned side = ir_is_uniform(emit_shape(e, instr->src[0]));
+  ir_shape index = emit_shape(e, instr->src[side]);
+  if (!ir_is_uniform(emit_shape(e, instr->src[!side])) || !ir_has_stride(e->shapes, index, 1) ||
+      !ir_never_wraps(e->shapes, index, ir_type_bits(type)))
+    return NULL;
+  bool wants_low = (IR_WHICH(form, IR_W_LT, IR_W_LE, IR_W_LO, IR_W_LS) != IR_NO_WORD) != side;
+  bool allows_equal = IR_WHICH(form, IR_W_LE, IR_W_GE, IR_W_LS, IR_W_HS);
+  // Counts the lanes below the bound, with the one that equals it where that goes their way.
+  value first = emit_scalar(e, instr->src[side], type),
+        bound = emit_scalar(e, instr->src[!side], type);
+  bool counts_equal = wants_low == allows_equal;
+  value room = LL_INTRINSIC(e, "llvm.umin", ll_binary(e, LLVMSub, bound, first),
+                            ll_constant(LLVMTypeOf(first), e->lanes - counts_equal));
+  value is_past = ll_compare(e, ir_type_is_signed(type) ? LLVMIntSGT : LLVMIntUGT, first, bound);
+  value low =
+      ll_with(e, LLVMSub,
+              ll_binary(e, LLVMShl, ll_i64(e, 1 + counts_equal), ll_resize(e, room, 64, false)), 1);
+  low = ll_select(e, is_past, ll_i32(e, 0), ll_resize(e, low, 32, false));
+  return wants_low ? low : ll_binary(e, LLVMXor, low, emit_all_lanes(e));
+}
+
 static value leading_zeros(emitter *e, value x) {
   return ll_resize(e, LL_INTRINSIC(e, "llvm.ctlz", x, ll_constant(e->m->i1, false)), 32, false);
 }

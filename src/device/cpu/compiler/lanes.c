@@ -1,5 +1,7 @@
 #include "device/cpu/compiler/emit.h"
 
+enum { UNROLLED_LANES = 8 };
+
 value emit_all_lanes(const emitter *e) {
   return ll_i32(e, (uint32_t)low_mask(e->lanes));
 }
@@ -54,21 +56,57 @@ value emit_element_at(emitter *e, value spilled, LLVMTypeRef element, value inde
   return LLVMBuildGEP2(e->b, element, spilled, &index, 1, "");
 }
 
-emit_lane_loop emit_begin_lanes(emitter *e) {
-  LLVMBasicBlockRef before = LLVMGetInsertBlock(e->b);
-  emit_lane_loop loop = {.body = ll_block(e)};
-  ll_goto(e, loop.body);
-  ll_continue_at(e, loop.body);
-  loop.remaining = LLVMBuildPhi(e->b, e->m->i32, "");
-  LLVMAddIncoming(loop.remaining, &e->mask, &before, 1);
-  loop.lane = lowest_bit(e, loop.remaining);
-  return loop;
+// Volatile, because LLVM would otherwise extract it from the vector, which is slower.
+value emit_read_element(emitter *e, value spilled, LLVMTypeRef element, value index) {
+  value load = ll_load(e, element, emit_element_at(e, spilled, element, index));
+  LLVMSetVolatile(load, true);
+  return load;
 }
 
-void emit_end_lanes(emitter *e, emit_lane_loop *loop) {
-  value rest = ll_binary(e, LLVMAnd, loop->remaining, ll_with(e, LLVMSub, loop->remaining, 1));
+typedef struct loop {
+  LLVMBasicBlockRef top;
+  value state;
+} loop;
+
+static loop begin_loop(emitter *e, value start) {
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(e->b);
+  loop l = {.top = ll_block(e)};
+  ll_goto(e, l.top);
+  ll_continue_at(e, l.top);
+  l.state = LLVMBuildPhi(e->b, LLVMTypeOf(start), "");
+  LLVMAddIncoming(l.state, &start, &before, 1);
+  return l;
+}
+
+static void end_loop(emitter *e, const loop *l, value next, uint64_t last) {
   LLVMBasicBlockRef end = LLVMGetInsertBlock(e->b), after = ll_block(e);
-  LLVMAddIncoming(loop->remaining, &rest, &end, 1);
-  ll_branch(e, ll_test(e, LLVMIntNE, rest, 0), LL_EVEN, loop->body, after);
+  LLVMAddIncoming(l->state, &next, &end, 1);
+  ll_branch(e, ll_test(e, LLVMIntNE, next, last), LL_EVEN, l->top, after);
   ll_continue_at(e, after);
+}
+
+void emit_for_lanes(emitter *e, emit_lane_body *body, void *context) {
+  loop l = begin_loop(e, e->mask);
+  body(e, ll_resize(e, lowest_bit(e, l.state), 64, false), context);
+  end_loop(e, &l, ll_binary(e, LLVMAnd, l.state, ll_with(e, LLVMSub, l.state, 1)), 0);
+}
+
+static void for_all_lanes(emitter *e, emit_lane_body *body, void *context) {
+  loop l = begin_loop(e, ll_i64(e, 0));
+  for (unsigned i = 0; i < UNROLLED_LANES; i++) body(e, ll_with(e, LLVMAdd, l.state, i), context);
+  end_loop(e, &l, ll_with(e, LLVMAdd, l.state, UNROLLED_LANES), e->lanes);
+}
+
+void emit_for_lanes_quickly(emitter *e, emit_lane_body *body, void *context) {
+  if (e->plan->is_large) {
+    emit_for_lanes(e, body, context);
+  } else if (e->is_full) {
+    for_all_lanes(e, body, context);
+  } else {
+    ll_choice choice = ll_if(e, emit_is_full(e), LL_EVEN);
+    for_all_lanes(e, body, context);
+    ll_else(e, &choice, NULL, 0);
+    emit_for_lanes(e, body, context);
+    ll_end(e, &choice, NULL);
+  }
 }

@@ -154,7 +154,7 @@ void emit_load(emitter *e, const ir_instr *instr) {
     return;
   }
   emit_access a = emit_describe_access(e, instr, count);
-  emit_prefetch(e, &a);
+
   value results[LL_MOST_YIELDS], holds = NULL;
   emit_address guess;
   if (!a.at.index) {

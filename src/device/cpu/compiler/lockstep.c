@@ -63,16 +63,58 @@ static bool names_only_active_lanes(const ir_shapes *shapes, const ir_instr *ins
   return def && def->form.op == IR_OP_ACTIVEMASK && def->block == instr->block;
 }
 
+static bool may_wait_for_lanes(const ir_shapes *shapes, const ir_instr *instr, bitset warp_wide) {
+  return concerns_warp(instr) && overlap(shapes->by_lane.waiting[instr->block->index], warp_wide) &&
+         !names_only_active_lanes(shapes, instr);
+}
+
 bool cpu_runs_in_lockstep(const ir_shapes *shapes) {
   bitset block_wide = find_reaching(shapes->arena, shapes->function, concerns_block);
   bitset warp_wide = find_reaching(shapes->arena, shapes->function, concerns_warp);
   IR_EACH_IN_FUNCTION (instr, shapes->function) {
-    uint32_t index = instr->block->index;
-    if (instr->form.op == IR_OP_BAR && overlap(shapes->by_block.waiting[index], block_wide))
+    if (instr->form.op == IR_OP_BAR &&
+        overlap(shapes->by_block.waiting[instr->block->index], block_wide))
       return false;
-    if (concerns_warp(instr) && overlap(shapes->by_lane.waiting[index], warp_wide) &&
-        !names_only_active_lanes(shapes, instr))
-      return false;
+    if (may_wait_for_lanes(shapes, instr, warp_wide)) return false;
   }
   return true;
+}
+
+static bool can_split(const cpu_plan *plan, const cpu_function_plan *fn, const ir_block *block,
+                      bitset warp_wide) {
+  const ir_shapes *shapes = fn->shapes;
+  bool is_apart = !bitset_is_empty(shapes->by_lane.waiting[block->index]);
+  if (!block->index && fn != plan->functions) return true;
+  if (is_apart && ir_is_header(&shapes->cfg, block) &&
+      fn->waits[shapes->cfg.loop_of[block->index]->index])
+    return true;
+  IR_EACH_INSTR (instr, block) {
+    if (instr->form.op == IR_OP_CALL && ir_find_function(plan->program, instr->src[0].id))
+      return true;
+    if ((is_apart && (effects_of(instr) & IR_BLOCK_SYNC)) ||
+        may_wait_for_lanes(shapes, instr, warp_wide))
+      return true;
+  }
+  return false;
+}
+
+bitset cpu_find_splits(const cpu_plan *plan, const cpu_function_plan *fn) {
+  const ir_shapes *shapes = fn->shapes;
+  const ir_blocks *blocks = &fn->function->blocks;
+  bitset split = bitset_new(shapes->arena, blocks->count);
+  if (!plan->uses_fibres) return split;
+  bitset warp_wide = find_reaching(shapes->arena, fn->function, concerns_warp);
+  ir_blocks work = {0};
+  VEC_EACH (block, blocks) {
+    if (can_split(plan, fn, *block, warp_wide)) VEC_PUSH(shapes->arena, &work, *block);
+  }
+  while (work.count) {
+    const ir_block *block = work.items[--work.count];
+    if (bitset_has(split, block->index)) continue;
+    bitset_add(split, block->index);
+    VEC_EACH (succ, &block->succs) VEC_PUSH(shapes->arena, &work, *succ);
+    BITSET_EACH (waiting, shapes->by_lane.waiting[block->index])
+      VEC_PUSH(shapes->arena, &work, blocks->items[waiting]);
+  }
+  return split;
 }

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "device/cpu/compiler/prefetch.h"
+#include "device/cpu/compiler/pressure.h"
 #include "ir/analysis/waits.h"
 #include "ir/build.h"
 #include "ir/opcode.h"
@@ -9,8 +11,12 @@
 enum {
   INLINE_LIMIT = 12000,
   LARGE_KERNEL = 1500, // instructions; enough independent work that one register a value will do
-  LEAST_ROW = 6,       // a shorter row of threads wastes too much of its vector
+  FEWEST_VECTOR_THREADS = 2,
+  LEAST_ROW = 6, // a shorter row of threads wastes too much of its vector
 };
+
+// Two registers for a value hide latency, which is worth some spills.
+#define TOO_MUCH_SPILLING 0.15
 
 // What the kernel uses.
 typedef struct features {
@@ -84,18 +90,23 @@ static features survey(cpu_plan *plan) {
   return f;
 }
 
-static ir_layout choose_layout(const cpu_plan *plan, bool whole_warps) {
+static ir_layout choose_layout(const cpu_plan *plan) {
   const uint32_t *block = plan->variant->block;
   ir_layout layout = {{block[0], block[1], block[2]}, IR_WARP_SIZE, block[0]};
   uint32_t threads = ir_layout_threads(&layout);
-  if (whole_warps) {
+  if (plan->needs_warps) {
     if (layout.row % IR_WARP_SIZE) layout.row = threads;
+    return layout;
+  }
+  if (plan->most_lanes == 1 || threads <= FEWEST_VECTOR_THREADS) {
+    layout.lanes = 1;
     return layout;
   }
   if (layout.row == 1) layout.row = block[1];
   if (layout.row < LEAST_ROW) layout.row = threads;
   uint32_t native = plan->target.vector_bits / 32;
   layout.lanes = plan->size > LARGE_KERNEL ? MAX_OF(native, 8U) : 16;
+  if (plan->most_lanes) layout.lanes = plan->most_lanes;
   // Narrower vectors pay when they leave a quarter fewer lanes.
   if (4 * align_up(layout.row, 8) <= 3 * align_up(layout.row, layout.lanes)) layout.lanes = 8;
   return layout;
@@ -151,11 +162,15 @@ static ir_shapes *vectorise(cpu_plan *plan, ir_function *function) {
   ir_simplify(program, function);
   ir_split_inductions(program, function, find_shapes(plan, function));
   ir_simplify(program, function);
+  if (plan->layout.lanes > 1) {
+    cpu_insert_prefetches(program, function, find_shapes(plan, function), &plan->layout);
+    ir_simplify(program, function);
+  }
   const ir_shapes *shapes = find_shapes(plan, function);
   ir_merge_accesses(program, function, shapes);
   ir_split_addresses(program, function, shapes);
   ir_remove_dead_code(program, function);
-  if (!plan->uses_fibres) end_blocks_at_barriers(program, function);
+  end_blocks_at_barriers(program, function);
   return find_shapes(plan, function);
 }
 
@@ -167,7 +182,9 @@ static bool try_plan(cpu_plan *plan, const ptx_module *source, uint32_t symbol, 
   features f = survey(plan);
   plan->uses_fibres |= plan->polls || f.other_barriers || program->functions.count > 1;
   // Old code relies on a warp's volatile accesses to shared memory happening in step.
-  plan->layout = choose_layout(plan, plan->uses_fibres || f.cross_lane || f.volatile_shared);
+  plan->needs_warps = plan->uses_fibres || f.cross_lane || f.volatile_shared;
+  plan->layout = choose_layout(plan);
+  plan->is_large = plan->size * plan->layout.lanes > LARGE_KERNEL * 16;
   VEC_EACH (function, &program->functions) ir_specialise(program, *function, &plan->layout);
   place_frames(plan);
 
@@ -176,19 +193,36 @@ static bool try_plan(cpu_plan *plan, const ptx_module *source, uint32_t symbol, 
     cpu_function_plan *p = &plan->functions[i];
     p->function = program->functions.items[i];
     p->shapes = vectorise(plan, p->function);
+    unsigned parts = (unsigned)divide_up(32 * plan->layout.lanes, plan->target.vector_bits);
+    p->spilling = cpu_relieve_pressure(program, p->function, p->shapes,
+                                       MAX_OF(plan->target.vector_registers / parts - 1, 3U));
+
     p->regions = cpu_find_regions(plan, p->shapes);
     p->waits = plan->uses_fibres
                    ? ir_find_waits(&plan->arena, program, p->function, &p->shapes->cfg)
                    : ARENA_ARRAY(&plan->arena, bool, p->shapes->cfg.loops.count);
+    p->split = cpu_find_splits(plan, p);
   }
   return true;
 }
 
 bool cpu_plan_kernel(cpu_plan *plan, const ptx_module *source, uint32_t symbol, diag *error) {
   if (!try_plan(plan, source, symbol, error)) return false;
-  if (plan->uses_fibres || cpu_runs_in_lockstep(plan->functions[0].shapes)) return true;
+  if (plan->uses_fibres) return true;
+  cpu_plan other = {.variant = plan->variant, .target = plan->target};
+  if (!cpu_runs_in_lockstep(plan->functions[0].shapes))
+    other.uses_fibres = true;
+  else if (plan->needs_warps || plan->layout.lanes == 1)
+    return true;
+  else if (!plan->has_barriers && cpu_prefers_scalars(plan, &plan->functions[0]))
+    other.most_lanes = 1;
+  else if (plan->layout.lanes * 32 > MAX_OF(plan->target.vector_bits, 256U) &&
+           plan->functions[0].spilling > TOO_MUCH_SPILLING)
+    other.most_lanes = plan->layout.lanes / 2;
+  else
+    return true;
   cpu_plan_free(plan);
-  *plan = (cpu_plan){.variant = plan->variant, .target = plan->target, .uses_fibres = true};
+  *plan = other;
   return try_plan(plan, source, symbol, error);
 }
 

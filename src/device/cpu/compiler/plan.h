@@ -7,6 +7,7 @@
 // What the host's processor offers.
 typedef struct cpu_target {
   unsigned vector_bits; // 128, 256 or 512
+  unsigned vector_registers;
   bool has_avx2, has_avx512, has_f16c;
 } cpu_target;
 
@@ -21,7 +22,9 @@ typedef struct cpu_function_plan {
   ir_function *function;
   ir_shapes *shapes;
   cpu_regions regions;
-  bool *waits; // by loop index
+  bool *waits;     // by loop index
+  bitset split;    // the blocks in which a warp on a fibre may be in several strands
+  double spilling; // the share of its time that half the lanes would save in spills
 } cpu_function_plan;
 
 typedef struct cpu_plan {
@@ -32,7 +35,10 @@ typedef struct cpu_plan {
   ir_layout layout;
   bool uses_fibres, polls;
   bool has_barriers;
+  bool needs_warps;             // the vectors must be the program's own 32-lane warps
+  uint32_t most_lanes;          // where an earlier plan showed that fewer are better; else 0
   uint32_t size;                // instructions
+  bool is_large;                // so that short code matters more than quick code
   uint32_t stack_bytes;         // of local memory for a thread
   uint32_t frame_slots;         // see ir_place_frames
   cpu_function_plan *functions; // as in the program
@@ -46,6 +52,9 @@ void cpu_plan_free(cpu_plan *plan);
 bool cpu_is_whole_barrier(const cpu_plan *plan, const ir_instr *instr);
 // Whether no barrier or warp instruction can have to wait for lanes that are elsewhere.
 bool cpu_runs_in_lockstep(const ir_shapes *shapes);
+bitset cpu_find_splits(const cpu_plan *plan, const cpu_function_plan *fn);
+// For a kernel that has been planned with vectors.
+bool cpu_prefers_scalars(const cpu_plan *plan, const cpu_function_plan *kernel);
 // Each barrier is the last instruction of its block, and the next block has no other way in.
 cpu_regions cpu_find_regions(cpu_plan *plan, const ir_shapes *shapes);
 

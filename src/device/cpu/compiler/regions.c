@@ -28,7 +28,7 @@ static void seed_heads(const cpu_plan *plan, const ir_shapes *shapes, bool *is_h
       is_head[(*block)->succs.items[0]->index] = true;
   }
   bool shares_frames = plan->stack_bytes && plan->frame_slots == 1;
-  if (shares_frames || ir_layout_vectors(&plan->layout) == 1) return;
+  if (shares_frames || ir_layout_vectors(&plan->layout) == 1 || plan->layout.lanes == 1) return;
   VEC_EACH (loop, &shapes->cfg.loops)
     is_head[(*loop)->first] |= is_better_across_block(shapes, *loop);
 }

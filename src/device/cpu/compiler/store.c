@@ -46,15 +46,23 @@ static value pack_units(emitter *e, const store *s) {
   return ll_cast(e, pack(e, s), LLVMVectorType(ll_int(e, 8 * s->a.bytes), e->lanes));
 }
 
-static void store_in_loop(emitter *e, const store *s) {
-  const emit_access *a = &s->a;
+typedef struct scatter {
+  const emit_access *a;
+  value data, index; // spilled
+} scatter;
+
+static void store_lane(emitter *e, value lane, void *context) {
+  const scatter *s = context;
+  const emit_access *a = s->a;
   LLVMTypeRef row =
       a->bytes <= 8 ? ll_int(e, 8 * a->bytes) : LLVMVectorType(e->m->i64, a->bytes / 8);
-  value data = emit_spill(e, pack(e, s)), index = emit_spill_index(e, &a->at);
-  emit_lane_loop loop = emit_begin_lanes(e);
-  store_at(e, a, ll_load(e, row, emit_element_at(e, data, row, loop.lane)),
-           emit_pointer_in_loop(e, &a->at, index, loop.lane));
-  emit_end_lanes(e, &loop);
+  store_at(e, a, emit_read_element(e, s->data, row, lane),
+           emit_pointer_in_loop(e, &a->at, s->index, lane));
+}
+
+static void store_in_loop(emitter *e, const store *s, bool is_usual) {
+  scatter spilled = {&s->a, emit_spill(e, pack(e, s)), emit_spill_index(e, &s->a.at)};
+  (is_usual ? emit_for_lanes_quickly : emit_for_lanes)(e, store_lane, &spilled);
 }
 
 static void store_all(emitter *e, const store *s, const emit_address *at) {
@@ -75,7 +83,7 @@ static void store_some(emitter *e, const store *s) {
   const emit_access *a = &s->a;
   if (!emit_is_dense(e, a, &a->at) || (a->bytes != 4 && a->bytes != 8) ||
       !e->plan->target.has_avx2) {
-    store_in_loop(e, s);
+    store_in_loop(e, s, false);
     return;
   }
   value units = pack_units(e, s);
@@ -103,7 +111,7 @@ static void store_lanes(emitter *e, const store *s) {
   if (at.index &&
       (!emit_shape(e, a->instr->src[0]).offsets || !emit_guess_address(e, a, &at, &holds))) {
     e->m->summary->gathers++;
-    store_in_loop(e, s);
+    store_in_loop(e, s, true);
     return;
   }
   if (!a->at.index && e->is_full) {
@@ -119,7 +127,7 @@ static void store_lanes(emitter *e, const store *s) {
 
 void emit_store(emitter *e, const ir_instr *instr) {
   store s = {.a = emit_describe_access(e, instr, ir_element_count(instr))};
-  emit_prefetch(e, &s.a);
+
   emit_order(e, &instr->form, IR_W_RELEASE);
   if (emit_is_uniform_address(&s.a.at)) {
     store_uniform(e, &s.a);

@@ -100,22 +100,30 @@ static value reduce(emitter *e, const ir_instr *instr) {
   return LL_INTRINSIC(e, kinds[k].name[is_signed], x);
 }
 
-// Compares all lanes with each in turn.
+typedef struct matching {
+  value x, spilled, same;
+} matching;
+
+// Compares all lanes with one.
+static void match_lane(emitter *e, value lane, void *context) {
+  const matching *m = context;
+  value other = emit_read_element(e, m->spilled, LLVMGetElementType(LLVMTypeOf(m->x)), lane);
+  value equal =
+      ll_resize(e, ll_compare(e, LLVMIntEQ, m->x, ll_splat(e, other, e->lanes)), 32, true);
+  value bit =
+      ll_splat(e, ll_binary(e, LLVMShl, ll_i32(e, 1), ll_resize(e, lane, 32, false)), e->lanes);
+  ll_store(
+      e,
+      ll_binary(e, LLVMOr, ll_load(e, LLVMTypeOf(bit), m->same), ll_binary(e, LLVMAnd, equal, bit)),
+      m->same);
+}
+
 static value match_any(emitter *e, const ir_instr *instr) {
-  ir_type type = instr->form.types[0];
-  value x = emit_vector(e, instr->src[0], type), spilled = emit_spill(e, x);
+  value x = emit_vector(e, instr->src[0], instr->form.types[0]);
   LLVMTypeRef masks = LLVMVectorType(e->m->i32, e->lanes);
-  value same = ll_variable(e, masks);
-  ll_store(e, LLVMConstNull(masks), same);
-  emit_lane_loop loop = emit_begin_lanes(e);
-  value other =
-      ll_load(e, ll_type(e, type), emit_element_at(e, spilled, ll_type(e, type), loop.lane));
-  value equal = ll_resize(e, ll_compare(e, LLVMIntEQ, x, ll_splat(e, other, e->lanes)), 32, true);
-  value bit = ll_splat(e, ll_binary(e, LLVMShl, ll_i32(e, 1), loop.lane), e->lanes);
-  ll_store(e, ll_binary(e, LLVMOr, ll_load(e, masks, same), ll_binary(e, LLVMAnd, equal, bit)),
-           same);
-  emit_end_lanes(e, &loop);
-  value all = ll_load(e, masks, same);
+  matching m = {x, emit_spill(e, x), emit_spill(e, LLVMConstNull(masks))};
+  emit_for_lanes(e, match_lane, &m);
+  value all = ll_load(e, masks, m.same);
   return ll_binary(e, LLVMAnd, all, like(e, partners(e, instr), all));
 }
 
@@ -190,7 +198,7 @@ static void meet_or_compute(emitter *e, const ir_instr *instr, value *results) {
 }
 
 void emit_warp_instr(emitter *e, const ir_instr *instr) {
-  bool may_wait = e->plan->uses_fibres && (ir_effects(&instr->form) & IR_WARP_SYNC);
+  bool may_wait = emit_may_be_split(e) && (ir_effects(&instr->form) & IR_WARP_SYNC);
   if (!is_inlined(e, instr)) {
     (may_wait ? meet_or_call : emit_by_meaning)(e, instr);
     return;
