@@ -11,6 +11,7 @@ typedef struct turn {
   host_visit *visit;
   host_slot *unit;     // in hand, and to be given up after a fault
   host_block *running; // the block of it that a fault is in
+  bool is_resident;    // `unit` has waited before
   host_progress progress;
 } turn;
 
@@ -62,6 +63,7 @@ static void release_from(host_launch *launch, host_slot *unit, uint32_t rank) {
 // The first slot of a unit stays with the seat, if that has none.
 static void release_unit(turn *t) {
   host_seat *seat = &t->launch->host->seats[t->visit->seat];
+  if (t->is_resident) host_residents_remove(&t->launch->residents, t->unit);
   bool keeps = !seat->slot && !t->launch->has_failed;
   if (keeps) seat->slot = t->unit;
   release_from(t->launch, t->unit, keeps);
@@ -106,6 +108,7 @@ static void begin_unit(const host_launch *launch, host_slot *unit, uint64_t inde
     // A cluster's barrier must know of the blocks that have not run yet.
     if (block->cta.peers) host_barriers_start(&block->cta);
   }
+  unit->index = index;
   unit->unfinished = (uint32_t)low_mask(launch->unit_blocks);
 }
 
@@ -163,6 +166,7 @@ static uint64_t start_plain_blocks(turn *t, uint64_t first, uint64_t count) {
   for (uint64_t started = 1;; started++) {
     if (code->run(code, block) == HOST_WAITING) {
       block->started = true;
+      t->unit->index = first + started - 1;
       park_new_unit(t);
       return started;
     }
@@ -193,11 +197,9 @@ static bool start_more(turn *t) {
 
 static void resume(turn *t) {
   host_residents *residents = &t->launch->residents;
+  t->is_resident = true;
   bool is_idle = run_unit(t);
-  if (!t->unit->unfinished) {
-    host_residents_remove(residents);
-    return;
-  }
+  if (!t->unit->unfinished) return;
   t->progress = host_residents_put_back(residents, t->unit, is_idle);
   t->unit = NULL;
 }
@@ -228,6 +230,8 @@ bool host_dispatch_has_work(host_job *job) {
 }
 
 void host_dispatch_end(host_launch *launch) {
-  for (host_slot *unit = NULL; (unit = host_residents_take(&launch->residents, false));)
+  for (host_slot *unit = NULL; (unit = launch->residents.first);) {
+    host_residents_remove(&launch->residents, unit);
     release_from(launch, unit, 0);
+  }
 }

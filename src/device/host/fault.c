@@ -11,6 +11,10 @@
 
 #include "base/bits.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 enum { SIGNAL_STACK_BYTES = 256 * 1024, MAX_LAYERS = 8 };
 
 typedef struct catcher {
@@ -143,12 +147,21 @@ bool host_fault_prepare_thread(void) {
   return sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_BYTES}, NULL) == 0;
 }
 
+// After a jump from a fibre, ASan still has the red zones of the frames that led to that fibre.
+static void forget_abandoned_frames(void) {
+#ifdef __SANITIZE_ADDRESS__
+  enum { DEPTH = 64 * 1024 };
+  __asan_unpoison_memory_region((char *)__builtin_frame_address(0) - DEPTH, DEPTH);
+#endif
+}
+
 bool host_fault_catch(void (*body)(void *context), void *context, host_fault *fault) {
   catcher c;
   c.fault = fault;
   if (sigsetjmp(c.exit, 0)) {
     pthread_setspecific(catcher_key, NULL);
     fesetenv(FE_DFL_ENV);
+    forget_abandoned_frames();
     return false;
   }
   pthread_setspecific(catcher_key, &c);

@@ -35,7 +35,7 @@ typedef struct host_launch {
 } host_launch;
 
 // As in device_ops.
-void host_launch_submit(device *d, const device_launch *launch, device_completion completion);
+void host_launch_submit(device *d, const device_launch *request, device_completion completion);
 
 // Stops the launch. Only the first failure is reported. `cta` is NULL when out of memory.
 void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault);

@@ -1,4 +1,4 @@
-// The units of a launch that have started and are waiting. They keep their slots, in a queue from
+// The units of a launch that have started and are waiting. They keep their slots, in a list from
 // which any worker may resume them.
 //
 // While some wait, no more are started: most waits, as in a look-back scan, are for a block that is
@@ -12,7 +12,9 @@
 
 typedef struct host_residents {
   pthread_mutex_t lock;
-  host_slot *first, *last;
+  host_slot *first, *last; // by index
+  host_slot *cursor;       // the next in turn, or NULL for the first
+  uint64_t takes;          // since a unit last ended
   _Atomic unsigned parked;
   unsigned count;        // those parked and those being resumed
   unsigned limit;        // on `count`
@@ -26,7 +28,7 @@ typedef struct host_residents {
 // All units of a cooperative launch are admitted from the start.
 void host_residents_start(host_residents *r, unsigned limit, bool is_cooperative);
 
-// Takes the unit that has been parked longest. NULL if there is none, or if `could_admit` and a new
+// Takes a parked unit. NULL if there is none, or if `could_admit` and a new
 // unit should start instead.
 host_slot *host_residents_take(host_residents *r, bool could_admit);
 // Parks a unit that waits for the first time.
@@ -34,4 +36,4 @@ void host_residents_add(host_residents *r, host_slot *unit);
 // A unit that was taken is still waiting. Says how the launch as a whole is getting on.
 host_progress host_residents_put_back(host_residents *r, host_slot *unit, bool was_idle);
 // A unit that was taken has ended.
-void host_residents_remove(host_residents *r);
+void host_residents_remove(host_residents *r, host_slot *unit);

@@ -14,12 +14,14 @@ typedef struct host_slot_needs {
 } host_slot_needs;
 
 typedef struct host_slot {
-  host_block block; // first, so that a block is also its slot
-  struct host_slot *next;
+  host_block block;                  // first, so that a block is also its slot
+  struct host_slot *next, *previous; // among idle slots, or a launch's residents
 
   // In the first slot of a cluster.
   ir_cta *peers[HOST_MAX_CLUSTER];
   uint32_t unfinished; // a bit for each rank
+  uint64_t index;      // in the order of starting
+  bool is_parked;
 
   uint8_t *mapping, *shared_limit;
   size_t mapping_bytes, scratch_capacity, local_capacity;

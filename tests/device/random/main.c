@@ -90,8 +90,9 @@ static uint64_t compare(uint64_t first, uint64_t count, const bool *omitted, uin
   waitpid(child, &status, 0);
   if (status == 0) return tried;
   ++*failures;
+  uint64_t seed = first + tried;
   if (!omitted)
-    fprintf(stderr, "seed %llu: %s\n", (unsigned long long)(first + tried),
+    fprintf(stderr, "seed %llu: %s\n", (unsigned long long)seed,
             WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "the process failed");
   return tried + (tried < count);
 }
