@@ -133,6 +133,13 @@ static ir_type register_type(ir_type element) {
   return element == IR_F32 || element == IR_F64 || element == IR_S32 ? element : IR_B32;
 }
 
+// A layer is an integer among coordinates of any type, and a surface's coordinates have no type.
+static ir_type handle_leaf_type(const ir_form *form, const ir_pattern *pattern, unsigned leaf) {
+  if (leaf == 0) return IR_U64;
+  if (leaf == 1 && IR_WHICH(form, IR_W_A1D, IR_W_A2D, IR_W_ACUBE)) return IR_U32;
+  return form->types[pattern->which] ? form->types[pattern->which] : IR_S32;
+}
+
 static ir_type leaf_type(const ir_form *form, const layout *l, unsigned g, unsigned leaf) {
   const ir_pattern *pattern = l->patterns[g];
   const ir_type_info *first = &ir_types[form->types[0]];
@@ -146,7 +153,7 @@ static ir_type leaf_type(const ir_form *form, const layout *l, unsigned g, unsig
   case IR_ROLE_PARTS: return part_type(form, l->leaves[g]);
   case IR_ROLE_MASK: return IR_B32;
   case IR_ROLE_ADDRESS: return IR_U64;
-  case IR_ROLE_HANDLE: return leaf ? form->types[pattern->which] : IR_U64;
+  case IR_ROLE_HANDLE: return handle_leaf_type(form, pattern, leaf);
   case IR_ROLE_FRAGMENT: return register_type(ir_fragment_of(form, pattern->which).element);
   }
   return IR_NO_TYPE;
