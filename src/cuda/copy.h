@@ -12,6 +12,9 @@ CUresult cuda_copy_to_symbol(const void *symbol, const void *from, size_t size, 
 CUresult cuda_copy_from_symbol(void *to, const void *symbol, size_t size, size_t offset,
                                enum cudaMemcpyKind kind, CUDA_MEMCPY3D *copy);
 
+// Makes an array of one end, which the copy's direction must not have put on the host.
+CUresult cuda_copy_use_array(CUmemorytype *type, CUarray *member, CUarray array);
+
 CUresult cuda_copy_transfer(const CUDA_MEMCPY3D *copy, device_transfer *transfer);
 CUresult cuda_fill_transfer(const CUDA_MEMSET_NODE_PARAMS *fill, device_transfer *transfer);
 

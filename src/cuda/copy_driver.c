@@ -1,5 +1,6 @@
 // The driver API's copies.
 #include "cuda/copy.h"
+#include "runtime/array.h"
 #include "runtime/transfer.h"
 
 // One end of a CUDA_MEMCPY3D.
@@ -12,7 +13,8 @@ typedef struct end {
 } end;
 
 static CUresult locate(const end *e, const device_transfer *size, device_box *box, rt_side *side) {
-  if (e->type == CU_MEMORYTYPE_ARRAY) return CUDA_ERROR_INVALID_HANDLE;
+  *side = e->type == CU_MEMORYTYPE_DEVICE ? RT_SIDE_DEVICE : RT_SIDE_ANY;
+  if (e->type == CU_MEMORYTYPE_ARRAY) return rt_array_box(e->array, e->x, e->y, e->z, size, box);
   if (e->type < CU_MEMORYTYPE_HOST || e->type > CU_MEMORYTYPE_UNIFIED)
     return CUDA_ERROR_INVALID_VALUE;
   // A pitch or a height of 0 means that the box is as wide or as high as the copy.
@@ -23,7 +25,6 @@ static CUresult locate(const end *e, const device_transfer *size, device_box *bo
   uint64_t base = e->type == CU_MEMORYTYPE_HOST ? (uintptr_t)e->host : e->device;
   if (!base) return CUDA_ERROR_INVALID_VALUE;
   *box = (device_box){base + (e->z * height + e->y) * pitch + e->x, pitch, pitch * height};
-  *side = e->type == CU_MEMORYTYPE_DEVICE ? RT_SIDE_DEVICE : RT_SIDE_ANY;
   return CUDA_SUCCESS;
 }
 

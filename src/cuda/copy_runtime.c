@@ -1,6 +1,7 @@
 // The runtime API's copies.
 #include "cuda/copy.h"
 #include "cuda/registry.h"
+#include "runtime/array.h"
 
 static CUresult set_direction(CUDA_MEMCPY3D *copy, enum cudaMemcpyKind kind) {
   static const CUmemorytype ends[][2] = {
@@ -27,10 +28,42 @@ CUresult cuda_copy_of_bytes(void *to, const void *from, size_t size, enum cudaMe
   return set_direction(copy, kind);
 }
 
+CUresult cuda_copy_use_array(CUmemorytype *type, CUarray *member, CUarray array) {
+  if (*type == CU_MEMORYTYPE_HOST) return cudaErrorInvalidMemcpyDirection;
+  *type = CU_MEMORYTYPE_ARRAY;
+  *member = array;
+  return CUDA_SUCCESS;
+}
+
+static CUresult scale_to_bytes(CUarray array, size_t *texels) {
+  if (!rt_object_is(array, &rt_array_class)) return CUDA_ERROR_INVALID_HANDLE;
+  bool is_too_many = __builtin_mul_overflow(*texels, ir_texel_bytes(array->format), texels);
+  return is_too_many ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+}
+
+// Where there is an array, the width and the x of both ends count its texels.
+static CUresult use_arrays(const struct cudaMemcpy3DParms *box, CUDA_MEMCPY3D *copy) {
+  CUarray from = (CUarray)box->srcArray, to = (CUarray)box->dstArray;
+  if (!from && !to) return CUDA_SUCCESS;
+  RT_TRY(cuda_ready());
+  if (from) RT_TRY(cuda_copy_use_array(&copy->srcMemoryType, &copy->srcArray, from));
+  if (to) RT_TRY(cuda_copy_use_array(&copy->dstMemoryType, &copy->dstArray, to));
+  RT_TRY(scale_to_bytes(from ? from : to, &copy->srcXInBytes));
+  RT_TRY(scale_to_bytes(to ? to : from, &copy->dstXInBytes));
+  if (from && to && ir_texel_bytes(from->format) != ir_texel_bytes(to->format))
+    return CUDA_ERROR_INVALID_VALUE;
+  return scale_to_bytes(from ? from : to, &copy->WidthInBytes);
+}
+
+static bool overflows(const CUDA_MEMCPY3D *copy, const struct cudaPitchedPtr *memory) {
+  bool has_rows = copy->Height > 1 || copy->Depth > 1;
+  return (has_rows && copy->WidthInBytes > memory->pitch) ||
+         (copy->Depth > 1 && copy->Height > memory->ysize);
+}
+
 CUresult cuda_copy_of_box(const struct cudaMemcpy3DParms *box, CUDA_MEMCPY3D *copy) {
   if (!box || !box->srcArray == !box->srcPtr.ptr || !box->dstArray == !box->dstPtr.ptr)
     return CUDA_ERROR_INVALID_VALUE;
-  if (box->srcArray || box->dstArray) return CUDA_ERROR_INVALID_HANDLE;
   RT_TRY(cuda_copy_of_bytes(box->dstPtr.ptr, box->srcPtr.ptr, box->extent.width, box->kind, copy));
   copy->Height = box->extent.height;
   copy->Depth = box->extent.depth;
@@ -44,11 +77,9 @@ CUresult cuda_copy_of_box(const struct cudaMemcpy3DParms *box, CUDA_MEMCPY3D *co
   copy->dstZ = box->dstPos.z;
   copy->dstPitch = box->dstPtr.pitch;
   copy->dstHeight = box->dstPtr.ysize;
-  bool has_rows = copy->Height > 1 || copy->Depth > 1;
-  if (has_rows && (copy->WidthInBytes > copy->srcPitch || copy->WidthInBytes > copy->dstPitch))
-    return cudaErrorInvalidPitchValue;
-  if (copy->Depth > 1 && ((!box->srcArray && copy->Height > copy->srcHeight) ||
-                          (!box->dstArray && copy->Height > copy->dstHeight)))
+  RT_TRY(use_arrays(box, copy));
+  if ((!box->srcArray && overflows(copy, &box->srcPtr)) ||
+      (!box->dstArray && overflows(copy, &box->dstPtr)))
     return cudaErrorInvalidPitchValue;
   return CUDA_SUCCESS;
 }

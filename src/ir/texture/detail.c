@@ -14,8 +14,13 @@ static float length_of(const float v[3]) {
   return most + middle * (11.0F / 32) + least / 4;
 }
 
-// The footprint is measured along both slopes and both diagonals. The GPU's logarithm comes from a
-// table, so its level can differ from this by a 256th or two.
+// The GPU looks up eight bits of the fraction in a table, which is within a 256th of this.
+static int32_t fixed_logarithm(float x) {
+  uint32_t cut = ir_f32_bits(x) & 0xffff8000, middle = cut & 0x7fffff ? cut | 0x4000 : cut;
+  return ir_fixed_level(roundf(log2f(ir_as_f32(middle)) * IR_WHOLE_WEIGHT) / IR_WHOLE_WEIGHT);
+}
+
+// The footprint is measured along both slopes and both diagonals.
 int32_t ir_level_of_slopes(const ir_texture *texture, const float along_x[3],
                            const float along_y[3]) {
   float x[3] = {0}, y[3] = {0}, sum[3] = {0}, difference[3] = {0};
@@ -28,5 +33,5 @@ int32_t ir_level_of_slopes(const ir_texture *texture, const float along_x[3],
   }
   float diagonal = fmaxf(length_of(sum), length_of(difference)) * (11.0F / 16);
   float longest = fmaxf(fmaxf(length_of(x), length_of(y)), diagonal);
-  return ir_fixed_level(log2f(longest) + 0.5F / IR_WHOLE_WEIGHT);
+  return fixed_logarithm(longest);
 }

@@ -51,7 +51,7 @@ IR_INLINE fetch decode_fetch(const ir_step *step, int gathered) {
   if (ir_has(form, IR_W_LEVEL)) last = f.level = next_operand(form, last, &group);
   for (unsigned i = 0; i < 2 && ir_has(form, IR_W_GRAD); i++)
     last = f.slopes[i] = next_operand(form, last, &group);
-  if (!f.geometry.is_cube) f.offsets = next_operand(form, last, &group);
+  if (form->groups[group] >= f.geometry.axes) f.offsets = next_operand(form, last, &group);
   return f;
 }
 
@@ -154,7 +154,7 @@ static void narrow_to_halves(ir_texels *values, bool in_pairs) {
   for (unsigned i = 0; i < IR_BATCH; i++) {
     uint32_t halves[4];
     for (unsigned c = 0; c < 4; c++)
-      halves[c] = (uint32_t)ir_encode(&ir_f16, IR_TO_NEAREST, ir_as_f32(values->channels[c][i]));
+      halves[c] = ir_narrow_to_half(values->channels[c][i], IR_TO_NEAREST);
     for (unsigned c = 0; c < (in_pairs ? 2U : 4U); c++)
       values->channels[c][i] = in_pairs ? halves[2 * c] | halves[2 * c + 1] << 16 : halves[c];
   }

@@ -24,11 +24,16 @@ IR_INLINE double power_of(int32_t exponent) {
   return ir_as_f64((uint64_t)(uint32_t)(exponent - 127 + 1023) << 52);
 }
 
-// A texel with no weight becomes -0, which affects neither the scale nor the sign of a sum.
-IR_INLINE void decode_weighted(ir_texel_format format, unsigned channel, const int32_t *weights,
-                               uint32_t *values) {
+// A texel with no weight becomes -0, which affects neither the scale nor the sign of a sum. An
+// infinity or a NaN stays if it lost its weight only by rounding.
+IR_INLINE void decode_weighted(ir_texel_format format, unsigned channel, const ir_taps *taps,
+                               unsigned tap, uint32_t *values) {
   if (!is_single(format)) ir_decode_channel(format, channel, values);
-  IR_EACH_IN_BATCH (i) values[i] = weights[i] ? values[i] : (uint32_t)SIGN;
+  IR_EACH_IN_BATCH (i) {
+    int32_t is_special = -(exponent_of(values[i]) == SPECIAL_EXPONENT);
+    values[i] =
+        taps->weights[tap][i] | (taps->counts[tap][i] & is_special) ? values[i] : (uint32_t)SIGN;
+  }
 }
 
 // sRGB texels take their scale from the largest in their group of eight codes.
@@ -39,10 +44,10 @@ IR_INLINE void find_exponents(ir_texel_format format, unsigned channel, const ir
     uint32_t *values = texels[tap].channels[channel], *scales = values, ceilings[IR_BATCH];
     if (format.kind == IR_TEXEL_SRGB) {
       IR_EACH_IN_BATCH (i) ceilings[i] = values[i] | 7;
-      decode_weighted(format, channel, taps->weights[tap], ceilings);
+      decode_weighted(format, channel, taps, tap, ceilings);
       scales = ceilings;
     }
-    decode_weighted(format, channel, taps->weights[tap], values);
+    decode_weighted(format, channel, taps, tap, values);
     IR_EACH_IN_BATCH (i) exponents[i] = MAX_OF(exponents[i], exponent_of(scales[i]));
   }
 }
@@ -58,7 +63,7 @@ IR_INLINE void sum_slice(unsigned channel, const ir_taps *taps, const ir_texels 
       int32_t exponent = exponent_of(values[i]);
       int32_t dropped = MAX_OF(exponents[i] - exponent + 23 - kept_bits, 0);
       uint32_t mask = ~0U << (dropped > 23 || !exponent ? 31 : dropped);
-      sums[i] += (double)ir_as_f32(values[i] & mask) * taps->weights[tap][i];
+      sums[i] += (double)ir_as_f32(values[i] & mask) * MAX_OF(taps->weights[tap][i], 1);
     }
   }
 }

@@ -16,8 +16,7 @@ IR_INLINE float limited(float x, float limit) {
 }
 
 IR_INLINE int32_t rounded_down(float x) {
-  int32_t whole = (int32_t)x;
-  return whole - ((float)whole > x);
+  return (int32_t)floorf(x);
 }
 
 IR_INLINE void place_plain(const uint32_t *at, int32_t *positions) {
@@ -25,10 +24,12 @@ IR_INLINE void place_plain(const uint32_t *at, int32_t *positions) {
     positions[i] = rounded_down(limited(coordinate(at[i]), 1 << 20) * (1 << POSITION_BITS));
 }
 
-// A normalised coordinate is cut to a fixed-point number before it is multiplied by the size.
-IR_INLINE void place_normalised(const uint32_t *at, int32_t size, ir_edge edge,
-                                int32_t *positions) {
-  int bits = 21 + (size > 1 << 13) + (size > 1 << 16);
+// A normalised coordinate is cut to a fixed-point number before it is multiplied by the size. Large
+// textures get more bits.
+IR_INLINE void place_normalised(const uint32_t *at, const ir_texture_level *level, int32_t size,
+                                ir_edge edge, int32_t *positions) {
+  uint32_t longest = MAX_OF(level->size[0], MAX_OF(level->size[1], level->size[2]));
+  int bits = 21 + (longest > 1 << 13) + (longest > 1 << 16);
   float scale = (float)(1 << bits);
   int32_t fixed[IR_BATCH];
   if (edge == IR_EDGE_WRAP || edge == IR_EDGE_MIRROR) {
@@ -82,7 +83,7 @@ IR_VECTORISED void ir_find_span(const ir_request *request, const ir_texture_leve
   int32_t period = edge == IR_EDGE_WRAP ? size : edge == IR_EDGE_MIRROR ? 2 * size : 0;
   int32_t positions[IR_BATCH];
   if (texture->is_normalised)
-    place_normalised(request->at[axis], size, edge, positions);
+    place_normalised(request->at[axis], level, size, edge, positions);
   else
     place_plain(request->at[axis], positions);
 
@@ -105,7 +106,7 @@ IR_VECTORISED void ir_find_span(const ir_request *request, const ir_texture_leve
 
 IR_VECTORISED void ir_find_taps(const ir_request *request, const ir_texture_level *level,
                                 const ir_span spans[2], const int32_t *slices,
-                                const int32_t *weight, ir_taps *taps) {
+                                const ir_share *share, ir_taps *taps) {
   uint32_t height = level->size[1], row_texels = level->row_texels;
   for (unsigned tap = 0; tap < taps->count; tap++) {
     const int32_t *x = spans[0].ends[tap & 1], *y = spans[1].ends[tap >> 1];
@@ -116,6 +117,8 @@ IR_VECTORISED void ir_find_taps(const ir_request *request, const ir_texture_leve
       taps->texels[tap][i] = index | outside | ~request->live[i];
     }
   }
+  if (!share) return;
+  const int32_t *weight = share->weight;
   IR_EACH_IN_BATCH (i) {
     int32_t right = (weight[i] * spans[0].fraction[i] + 128) >> 8, left = weight[i] - right;
     int32_t upper_left = (left * spans[1].fraction[i] + 127) >> 8;
@@ -124,5 +127,9 @@ IR_VECTORISED void ir_find_taps(const ir_request *request, const ir_texture_leve
     taps->weights[1][i] = right - upper_right;
     taps->weights[2][i] = upper_left;
     taps->weights[3][i] = upper_right;
+    taps->counts[0][i] = share->counts[i];
+    taps->counts[1][i] = MIN_OF(share->counts[i], spans[0].fraction[i]);
+    taps->counts[2][i] = MIN_OF(share->counts[i], spans[1].fraction[i]);
+    taps->counts[3][i] = MIN_OF(taps->counts[1][i], spans[1].fraction[i]);
   }
 }

@@ -28,9 +28,9 @@ IR_INLINE void find_cell(const ir_request *request, unsigned level, ir_footprint
 }
 
 IR_INLINE void load_taps(const ir_request *request, const cell *c, unsigned end,
-                         const int32_t *weight, ir_taps *taps, ir_texels *texels) {
+                         const ir_share *share, ir_taps *taps, ir_texels *texels) {
   const ir_texture *texture = request->texture;
-  ir_find_taps(request, c->level, c->spans, c->spans[2].ends[end], weight, taps);
+  ir_find_taps(request, c->level, c->spans, c->spans[2].ends[end], share, taps);
   if (texture->is_cube && texture->is_seamless && taps->count == 4)
     ir_fold_taps(request, c->level, c->spans, taps);
   for (unsigned tap = 0; tap < taps->count; tap++)
@@ -64,7 +64,7 @@ IR_INLINE void sample_nearest(const ir_request *request, ir_texels *result) {
     ir_texels texels;
     taps.count = 1;
     find_cell(request, level, IR_NEAREST, &c);
-    load_taps(request, &c, 0, weight, &taps, is_first ? result : &texels);
+    load_taps(request, &c, 0, NULL, &taps, is_first ? result : &texels);
     for (unsigned channel = 0; !is_first && channel < texture->format.channels; channel++) {
       uint32_t *values = result->channels[channel];
       IR_EACH_IN_BATCH (i) values[i] = weight[i] ? texels.channels[channel][i] : values[i];
@@ -80,12 +80,12 @@ typedef struct blender {
 } blender;
 
 IR_INLINE void blend_slice(const ir_request *request, const cell *c, unsigned end,
-                           const int32_t *weight, blender *b) {
+                           const ir_share *share, blender *b) {
   const ir_texture *texture = request->texture;
   ir_taps taps;
   ir_texels texels[4];
   taps.count = !texture->blends_texels ? 1 : axes_that_matter(request) == 1 ? 2 : 4;
-  load_taps(request, c, end, weight, &taps, texels);
+  load_taps(request, c, end, share, &taps, texels);
   for (unsigned channel = 0; channel < texture->format.channels; channel++)
     ir_blend_taps(texture->format, channel, &taps, texels, !b->is_started, &b->channels[channel]);
   b->is_started = true;
@@ -97,17 +97,19 @@ IR_INLINE void sample_blended(const ir_request *request, ir_texels *result) {
   blender b;
   b.is_started = false;
   for (unsigned level = 0; level < texture->level_count; level++) {
-    int32_t weights[2][IR_BATCH];
-    if (!share_of_level(request, level, weights[0])) continue;
+    ir_share shares[2];
+    if (!share_of_level(request, level, shares[0].weight)) continue;
+    memcpy(shares[0].counts, shares[0].weight, sizeof shares[0].counts);
     cell c;
     find_cell(request, level, texture->blends_texels ? IR_BLENDED : IR_NEAREST, &c);
     if (slices == 2) {
       IR_EACH_IN_BATCH (i) {
-        weights[1][i] = (weights[0][i] * c.spans[2].fraction[i] + 127) >> 8;
-        weights[0][i] -= weights[1][i];
+        shares[1].counts[i] = shares[0].weight[i] * c.spans[2].fraction[i];
+        shares[1].weight[i] = (shares[1].counts[i] + 127) >> 8;
+        shares[0].weight[i] -= shares[1].weight[i];
       }
     }
-    for (unsigned end = 0; end < slices; end++) blend_slice(request, &c, end, weights[end], &b);
+    for (unsigned end = 0; end < slices; end++) blend_slice(request, &c, end, &shares[end], &b);
   }
   for (unsigned channel = 0; channel < texture->format.channels; channel++)
     ir_finish_blend(texture->format, channel, &b.channels[channel], result->channels[channel]);
@@ -123,12 +125,11 @@ IR_VECTORISED void ir_sample(const ir_request *request, ir_texels *result) {
 // Counter-clockwise from the upper left.
 IR_VECTORISED void ir_gather(const ir_request *request, unsigned channel, ir_texels *result) {
   static const unsigned order[4] = {2, 3, 1, 0};
-  static const int32_t no_weight[IR_BATCH];
   cell c;
   ir_taps taps = {.count = 4};
   ir_texels texels[4];
   find_cell(request, 0, IR_BLENDED, &c);
-  load_taps(request, &c, 0, no_weight, &taps, texels);
+  load_taps(request, &c, 0, NULL, &taps, texels);
   for (unsigned i = 0; i < 4; i++) {
     memcpy(result->channels[i], texels[order[i]].channels[channel], sizeof result->channels[i]);
     ir_decode_channel(request->texture->format, channel, result->channels[i]);

@@ -52,19 +52,27 @@ typedef enum ir_footprint {
 
 } ir_footprint;
 
+// The part of a fetch that falls to one slice of one level.
+typedef struct ir_share {
+  int32_t weight[IR_BATCH];
+  int32_t counts[IR_BATCH]; // not 0 where the weight is not, or is 0 only through rounding
+} ir_share;
+
 // The texels of one slice of one level: lower row first, left before right.
 typedef struct ir_taps {
   unsigned count;               // 1, 2 or 4
   uint32_t texels[4][IR_BATCH]; // indices in the level, or IR_BORDER_TEXEL
   int32_t weights[4][IR_BATCH];
+  int32_t counts[4][IR_BATCH]; // as in ir_share
 } ir_taps;
 
 // position.c
 void ir_find_span(const ir_request *request, const ir_texture_level *level, unsigned axis,
                   ir_footprint footprint, ir_span *span);
-// Sets `count` taps of these slices, which may be negative, and shares `weight` between them.
+// Sets `count` taps of these slices, which may be negative, and divides `share` between them
+// unless it is NULL.
 void ir_find_taps(const ir_request *request, const ir_texture_level *level, const ir_span spans[2],
-                  const int32_t *slices, const int32_t *weight, ir_taps *taps);
+                  const int32_t *slices, const ir_share *share, ir_taps *taps);
 
 // cube.c
 // Turns the directions in `at` into places on faces, and adds the faces to `slice`.
@@ -89,6 +97,9 @@ void ir_load_texels(const ir_texture *texture, const ir_texture_level *level,
                     const uint32_t *indices, ir_texels *texels);
 // Turns one channel of loaded texels into what an unfiltered fetch returns.
 void ir_decode_channel(ir_texel_format format, unsigned channel, uint32_t *values);
+
+// A NaN keeps its sign and what fits of its payload.
+uint32_t ir_narrow_to_half(uint32_t single, ir_rounding rounding);
 
 static inline bool ir_has_gamma(ir_texel_format format, unsigned channel) {
   return format.kind == IR_TEXEL_SRGB && (channel == 0 || channel + 1 < format.channels);

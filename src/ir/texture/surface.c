@@ -120,7 +120,7 @@ void ir_do_sured(const ir_step *step) {
 }
 
 // A dimension that the object lacks has size 0, and layers count as the next dimension.
-static uint32_t size_along(const ir_texture *texture, uint32_t level, unsigned axis) {
+static uint32_t surface_size(const ir_texture *texture, uint32_t level, unsigned axis) {
   if (level >= texture->level_count || texture->is_empty) return 0;
   const uint32_t *size = texture->levels[level].size;
   unsigned dimensions = MAX_OF(texture->dimensions, 1);
@@ -128,16 +128,20 @@ static uint32_t size_along(const ir_texture *texture, uint32_t level, unsigned a
   return axis == dimensions && (texture->is_layered || texture->is_cube) ? size[2] : 0;
 }
 
-static uint32_t answer(const ir_texture *texture, const ir_form *form, uint32_t level) {
-  if (ir_has(form, IR_W_NUM_MIPMAP_LEVELS)) return texture->level_count;
-  if (ir_has(form, IR_W_ARRAY_SIZE))
-    return texture->is_layered ? texture->levels[0].size[2] / (texture->is_cube ? 6 : 1) : 0;
-  return size_along(texture, level, ir_has(form, IR_W_HEIGHT) + 2 * ir_has(form, IR_W_DEPTH));
+// As a texture, a 1-D array is one row high, and the layers of a cube map are whole cubes.
+static uint32_t texture_size(const ir_texture *texture, uint32_t level, unsigned axis) {
+  uint32_t size = surface_size(texture, level, axis);
+  if (axis == 2 && texture->is_cube) return texture->is_layered ? size / 6 : 0;
+  return axis == 1 && texture->dimensions && level < texture->level_count ? MAX_OF(size, 1) : size;
 }
 
 void ir_do_texture_query(const ir_step *step) {
+  const ir_form *form = step->form;
+  unsigned axis = ir_has(form, IR_W_HEIGHT) + 2 * ir_has(form, IR_W_DEPTH);
   IR_EACH_LANE (lane, step->active) {
-    uint32_t level = step->form->src_count > 1 ? (uint32_t)step->src[1][lane] : 0;
-    step->dst[0][lane] = answer(surface_of(step, lane), step->form, level);
+    const ir_texture *texture = surface_of(step, lane);
+    uint32_t level = form->src_count > 1 ? (uint32_t)step->src[1][lane] : 0;
+    step->dst[0][lane] = form->op == IR_OP_SUQ ? surface_size(texture, level, axis)
+                                               : texture_size(texture, level, axis);
   }
 }

@@ -83,6 +83,11 @@ IR_INLINE uint32_t widen_half(uint32_t half) {
   return (half & 0x8000) << 16 | (magnitude < 0x400 ? small : normal);
 }
 
+uint32_t ir_narrow_to_half(uint32_t single, ir_rounding rounding) {
+  if (!ir_is_nan(&ir_f32, single)) return (uint32_t)ir_encode(&ir_f16, rounding, ir_as_f32(single));
+  return (single >> 16 & 0x8000) | 0x7c00 | MAX_OF(single >> 13 & 0x3ff, 1U);
+}
+
 IR_VECTORISED void ir_decode_channel(ir_texel_format format, unsigned channel, uint32_t *values) {
   if (ir_has_gamma(format, channel)) {
     IR_EACH_IN_BATCH (i) values[i] = (uint32_t)linear_of_srgb[values[i]] << 16;
@@ -118,7 +123,7 @@ static uint32_t encode_channel(ir_texel_format format, unsigned channel, uint32_
   case IR_TEXEL_UNSIGNED: return saturates ? MIN_OF(value, (uint32_t)low_mask(bits)) : value;
   case IR_TEXEL_SIGNED:
     return saturates ? (uint32_t)ir_clamp(ir_make_width(bits, true), (int32_t)value) : value;
-  case IR_TEXEL_FLOAT: return bits == 32 ? value : (uint32_t)ir_encode(&ir_f16, IR_TO_ZERO, real);
+  case IR_TEXEL_FLOAT: return bits == 32 ? value : ir_narrow_to_half(value, IR_TO_ZERO);
   default: break;
   }
   if (ir_has_gamma(format, channel)) real = with_gamma(real);
