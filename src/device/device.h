@@ -136,6 +136,9 @@ typedef struct device_ops {
   // Allocates and initialises the module's variables. `source` outlives the result.
   device_module *(*load)(device *d, const ptx_module *source, diag *error);
   void (*unload)(device *d, device_module *module);
+  // Makes a module that has just been loaded use the managed variables of another with the same
+  // source. Either may be unloaded first.
+  void (*share_managed)(device_module *module, device_module *home);
   uint64_t (*variable_address)(device_module *module, uint32_t symbol);
   // Parses the kernel on first use. It belongs to the module.
   device_kernel *(*kernel)(device_module *module, uint32_t symbol, device_kernel_info *info,

@@ -91,6 +91,25 @@ static void variables_are_aligned_and_can_point_to_each_other(void **state) {
   assert_int_equal(f->words[0], 30);
 }
 
+static void modules_can_share_managed_variables(void **state) {
+  fixture *f = *state;
+  const device_ops *ops = f->device->ops;
+  uint32_t managed = (uint32_t)ptx_module_find(f->module.source, "everywhere");
+  uint32_t plain = (uint32_t)ptx_module_find(f->module.source, "table");
+  diag error;
+  device_module *modules[3];
+  for (unsigned i = 0; i < 3; i++) {
+    modules[i] = ops->load(f->device, f->module.source, &error);
+    if (i) ops->share_managed(modules[i], modules[i - 1]);
+    ++*(uint32_t *)ops->variable_address(modules[i], managed);
+    ++*(uint32_t *)ops->variable_address(modules[i], plain);
+    if (i) ops->unload(f->device, modules[i - 1]);
+  }
+  assert_int_equal(*(uint32_t *)ops->variable_address(modules[2], managed), 8);
+  assert_int_equal(*(uint32_t *)ops->variable_address(modules[2], plain), 11);
+  ops->unload(f->device, modules[2]);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       DEVICE_TEST(printf_aligns_and_counts_its_arguments),
@@ -99,6 +118,7 @@ int main(void) {
       DEVICE_TEST(the_heap_has_a_limit_and_joins_freed_memory),
       DEVICE_TEST(freeing_twice_faults),
       DEVICE_TEST(variables_are_aligned_and_can_point_to_each_other),
+      DEVICE_TEST(modules_can_share_managed_variables),
   };
   return fixture_run("builtins.ptx", tests, COUNT_OF(tests));
 }

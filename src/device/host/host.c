@@ -99,6 +99,7 @@ static const device_ops host_ops = {
     .mapping = &host_mapping_ops,
     .load = host_module_load,
     .unload = host_module_unload,
+    .share_managed = host_module_share_managed,
     .variable_address = host_module_address,
     .kernel = host_module_kernel,
     .launch = host_launch_submit,

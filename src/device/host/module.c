@@ -67,6 +67,7 @@ device_module *host_module_load(device *d, const ptx_module *source, diag *error
   if (!module) abort();
   module->host = host_of(d);
   module->source = source;
+  module->users = 1;
   module->memory.bytes = place_variables(module, 0);
   if (module->memory.bytes) {
     module->memory.start = host_memory_allocate(module->host->memory, module->memory.bytes);
@@ -88,6 +89,26 @@ device_module *host_module_load(device *d, const ptx_module *source, diag *error
   return module;
 }
 
+void host_module_share_managed(device_module *module, device_module *home) {
+  module->home = home->home ? home->home : home;
+  module->home->users++;
+  uint32_t count = symbol_count(module->source);
+  for (uint32_t i = 0; i < count; i++)
+    if (symbol_of(module, i)->variable.is_managed) module->addresses[i] = home->addresses[i];
+  // Other variables may point to them.
+  for (uint32_t i = 0; i < count; i++) {
+    const ir_symbol *symbol = symbol_of(module, i);
+    if (has_memory(symbol) && !symbol->variable.is_managed) initialise(module, i);
+  }
+}
+
+static void drop_user(device_module *module) {
+  if (--module->users) return;
+  if (module->memory.bytes)
+    host_memory_release(module->host->memory, module->memory.start, module->memory.bytes);
+  free(module);
+}
+
 void host_module_unload(device *d, device_module *module) {
   host_device *host = host_of(d);
   for (uint32_t i = 0; i < symbol_count(module->source); i++) {
@@ -97,9 +118,8 @@ void host_module_unload(device *d, device_module *module) {
     ir_program_free((ir_program *)kernel->view.program);
     free(kernel);
   }
-  if (module->memory.bytes)
-    host_memory_release(host->memory, module->memory.start, module->memory.bytes);
-  free(module);
+  if (module->home) drop_user(module->home);
+  drop_user(module);
 }
 
 uint64_t host_module_address(device_module *module, uint32_t symbol) {

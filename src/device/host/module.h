@@ -16,13 +16,16 @@ struct device_kernel {
 struct device_module {
   host_device *host;
   const ptx_module *source;
-  host_extent memory;   // of all its variables
-  uint64_t addresses[]; // by symbol; 0 for one that has none
+  host_extent memory;     // of all its variables
+  device_module *home;    // the module whose memory has its managed variables, or NULL for itself
+  _Atomic unsigned users; // of `memory`: itself until it is unloaded, and those whose home it is
+  uint64_t addresses[];   // by symbol; 0 for one that has none
 };
 
 // As in device_ops.
 device_module *host_module_load(device *d, const ptx_module *source, diag *error);
 void host_module_unload(device *d, device_module *module);
+void host_module_share_managed(device_module *module, device_module *home);
 uint64_t host_module_address(device_module *module, uint32_t symbol);
 device_kernel *host_module_kernel(device_module *module, uint32_t symbol, device_kernel_info *info,
                                   diag *error);
