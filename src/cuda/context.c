@@ -155,10 +155,8 @@ CUDA_ALIAS(cuCtxDetach, cuCtxDestroy_v2);
 // A context's state
 
 CUresult cuCtxSynchronize_v2(CUcontext ctx) {
-  rt_context *context = NULL;
-  CUresult status = cuda_context_of(ctx, &context);
-  // Even after a fault, what kernels printed must come out.
-  if (status != CUDA_SUCCESS && !(context && status == context->sticky)) return status;
+  rt_context *context;
+  RT_TRY(cuda_context_of(ctx, &context));
   RT_TRY(rt_capture_check_context(context));
   return rt_context_synchronize(context);
 }

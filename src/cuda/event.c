@@ -2,6 +2,7 @@
 #include "runtime/event.h"
 
 #include "cuda/api.h"
+#include "runtime/graph/capture.h"
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags) {
   rt_context *context;
@@ -49,6 +50,25 @@ CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
   return rt_event_block(hEvent, stream, Flags);
 }
 CUDA_ALIAS(cudaStreamWaitEvent, cuStreamWaitEvent);
+
+CUresult cuCtxRecordEvent(CUcontext hCtx, CUevent hEvent) {
+  rt_context *context;
+  RT_TRY(cuda_context_of(hCtx, &context));
+  RT_TRY(cuda_event(hEvent));
+  if (hEvent->object.context != context) return CUDA_ERROR_INVALID_HANDLE;
+  RT_TRY(rt_capture_check_context(context));
+  rt_context_record(context, hEvent);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxWaitEvent(CUcontext hCtx, CUevent hEvent) {
+  rt_context *context;
+  RT_TRY(cuda_context_of(hCtx, &context));
+  RT_TRY(cuda_event(hEvent));
+  RT_TRY(rt_capture_check_context(context));
+  if (hEvent->capture_id) return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+  return rt_event_block(hEvent, context->barrier, false);
+}
 
 CUresult cuEventQuery(CUevent hEvent) {
   RT_TRY(cuda_event(hEvent));

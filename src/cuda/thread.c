@@ -65,6 +65,8 @@ CUresult cuda_device(int ordinal, rt_device **found) {
 static CUresult check_usable(const rt_context *context) {
   RT_TRY(rt_status());
   if (rt_is_in_host_call()) return CUDA_ERROR_NOT_PERMITTED;
+  // This may be the synchronisation at which a failed kernel's last words are due.
+  if (context->sticky != CUDA_SUCCESS) rt_output_flush();
   return context->is_active ? context->sticky : CUDA_ERROR_CONTEXT_IS_DESTROYED;
 }
 

@@ -24,7 +24,8 @@ static const size_t default_limits[CU_LIMIT_MAX] = {
 const rt_class rt_context_class = {0};
 
 rt_context *rt_context_new(rt_device *d) {
-  rt_context *context = RT_NEW(rt_context);
+  static arena records;
+  rt_context *context = ARENA_NEW(&records, rt_context);
   rt_object_add(&context->object, &rt_context_class, NULL);
   context->device = d;
   return context;
@@ -42,23 +43,34 @@ void rt_context_activate(rt_context *context) {
   context->cache_config = CU_FUNC_CACHE_PREFER_NONE;
   memcpy(context->limits, default_limits, sizeof default_limits);
   context->legacy_stream = rt_stream_create(context, CU_STREAM_DEFAULT, 0);
+  context->barrier = rt_stream_create(context, CU_STREAM_NON_BLOCKING, 0);
 }
 
 void rt_context_reset(rt_context *context) {
   while (!LIST_EMPTY(&context->busy_streams)) rt_context_synchronize(context);
   rt_output_flush();
   for (rt_object *object; (object = LIST_FIRST(&context->objects));) object->class->destroy(object);
-  context->legacy_stream = NULL;
+  context->legacy_stream = context->barrier = NULL;
   device *backend = rt_backend(context);
   if (context->is_active && --active_count == 0) backend->ops->reset(backend);
   context->is_active = false;
   context->sticky = CUDA_SUCCESS;
 }
 
+static void follow_all(rt_task *task, const rt_context *context) {
+  const rt_stream *stream;
+  LIST_FOREACH(stream, &context->busy_streams, busy_link) rt_task_follow(task, stream->last);
+}
+
+void rt_context_record(rt_context *context, rt_event *event) {
+  rt_span record = rt_task_plan(context, &(rt_operation){.kind = RT_RECORD, .event = event});
+  follow_all(record.first, context);
+  rt_task_release(record.first);
+}
+
 CUresult rt_context_synchronize(rt_context *context) {
   rt_task *join = rt_task_marker(context);
-  rt_stream *stream;
-  LIST_FOREACH(stream, &context->busy_streams, busy_link) rt_task_follow(join, stream->last);
+  follow_all(join, context);
   rt_task_await(join);
   return context->sticky;
 }

@@ -14,6 +14,7 @@ struct CUctx_st {
   CUfunc_cache cache_config;
   size_t limits[CU_LIMIT_MAX]; // those that the backend does not keep
   rt_stream *legacy_stream;
+  rt_stream *barrier;                    // hidden from the program: all work follows what is in it
   LIST_HEAD(, CUstream_st) busy_streams; // those with unfinished work
   LIST_HEAD(, rt_object) objects;        // newest first
 };
@@ -29,6 +30,8 @@ rt_context *rt_context_new(rt_device *d);
 void rt_context_activate(rt_context *context);
 // Waits for the context's work, destroys all that it owns and leaves it inactive.
 void rt_context_reset(rt_context *context);
+// Records an event after the work submitted so far.
+void rt_context_record(rt_context *context, rt_event *event);
 // Waits for the work submitted so far. Returns the sticky error.
 CUresult rt_context_synchronize(rt_context *context);
 

@@ -54,6 +54,7 @@ static void follow_stream(rt_task *task, const rt_stream *stream) {
 
 bool rt_stream_is_idle(const rt_stream *stream) {
   const rt_context *context = stream->object.context;
+  if (context->barrier->last) return false;
   if (stream != context->legacy_stream)
     return !stream->last && !(rt_stream_is_blocking(stream) && context->legacy_stream->last);
   const rt_stream *other;
@@ -70,6 +71,7 @@ static CUresult submit(rt_stream *stream, const rt_operation *operation, bool wa
   RT_TRY(check_captures(stream));
   rt_span span = rt_task_plan(context, operation);
   follow_stream(span.first, stream);
+  rt_task_follow(span.first, context->barrier->last);
   if (!stream->last) LIST_INSERT_HEAD(&context->busy_streams, stream, busy_link);
   stream->last = span.last;
   span.last->stream = stream;

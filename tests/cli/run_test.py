@@ -61,7 +61,9 @@ class Case(unittest.TestCase):
 class Running(Case):
     def test_streams_arguments_and_status_pass_through(self) -> None:
         result = self.margay("run", "sh", "-c", 'echo "$0|$1"; echo e >&2; exit 5', "--log", "a b")
-        self.assertEqual((result.returncode, result.stdout, result.stderr), (5, "--log|a b\n", "e\n"))
+        self.assertEqual(
+            (result.returncode, result.stdout, result.stderr), (5, "--log|a b\n", "e\n")
+        )
 
     def test_children_inherit(self) -> None:
         self.assert_prints(self.margay("run", "sh", "-c", '"$0"; true', SUBJECT), NINE)

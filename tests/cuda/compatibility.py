@@ -49,7 +49,9 @@ def main(build: str, *options: str) -> int:
     # What is not supported depends on the toolkit's headers too, so only the rest is compared.
     wrong = listed_as_supported(page) ^ {name for name in built if built[name]}
     if wrong:
-        print(f"{PAGE} is wrong about {', '.join(sorted(wrong))}; run {sys.argv[0]} {build} --write")
+        print(
+            f"{PAGE} is wrong about {', '.join(sorted(wrong))}; run {sys.argv[0]} {build} --write"
+        )
     return 1 if wrong else 0
 
 

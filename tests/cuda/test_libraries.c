@@ -138,6 +138,33 @@ static void per_thread_variants_use_the_threads_stream(void **state) {
   assert_int_not_equal(variant, legacy);
 }
 
+static void a_whole_context_can_wait_for_another(void **state) {
+  (void)state;
+  CUcontext first, second;
+  CUstream stream;
+  CUevent event;
+  volatile unsigned *words;
+  assert_int_equal(cuInit(0), CUDA_SUCCESS);
+  assert_int_equal(cuCtxCreate(&first, NULL, 0, 0), CUDA_SUCCESS);
+  assert_int_equal(cuMemAllocHost((void **)&words, 2 * sizeof *words), CUDA_SUCCESS);
+  words[0] = words[1] = 0;
+  assert_int_equal(cuEventCreate(&event, 0), CUDA_SUCCESS);
+  assert_int_equal(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), CUDA_SUCCESS);
+  assert_int_equal(cuStreamWaitValue32(stream, (CUdeviceptr)&words[0], 1, 0), CUDA_SUCCESS);
+  assert_int_equal(cuCtxRecordEvent(first, event), CUDA_SUCCESS);
+
+  assert_int_equal(cuCtxCreate(&second, NULL, 0, 0), CUDA_SUCCESS);
+  assert_int_equal(cuCtxWaitEvent(second, event), CUDA_SUCCESS);
+  assert_int_equal(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), CUDA_SUCCESS);
+  assert_int_equal(cuStreamWriteValue32(stream, (CUdeviceptr)&words[1], 5, 0), CUDA_SUCCESS);
+  assert_int_equal(cuStreamQuery(stream), CUDA_ERROR_NOT_READY);
+  words[0] = 1;
+  assert_int_equal(cuStreamSynchronize(stream), CUDA_SUCCESS);
+  assert_int_equal(words[1], 5);
+  assert_int_equal(cuCtxDestroy(second), CUDA_SUCCESS);
+  assert_int_equal(cuCtxDestroy(first), CUDA_SUCCESS);
+}
+
 static void *in_cuda_12(const char *name) {
   void *library = dlopen(BUILD_FOLDER "/lib/margay/libcudart.so.12", RTLD_NOW);
   assert_non_null(library);
@@ -180,6 +207,7 @@ int main(void) {
       cmocka_unit_test(stale_handles_are_errors),
       cmocka_unit_test(a_graph_does_not_run_unloaded_code),
       cmocka_unit_test(per_thread_variants_use_the_threads_stream),
+      cmocka_unit_test(a_whole_context_can_wait_for_another),
       cmocka_unit_test(cuda_12_has_its_own_layouts_and_signatures),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
