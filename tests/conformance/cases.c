@@ -246,7 +246,7 @@ static bool may_belong(ir_op op, const ir_syntax *line, const family *f) {
   return f == &families[family_of(&(ir_form){.op = op})];
 }
 
-test_cases list_cases(arena *a, const family *f) {
+test_cases list_cases(arena *a, const family *f, unsigned thinning) {
   lister l = {.arena = a};
   // Textures need objects that a kernel cannot make, and have tests of their own.
   for (l.op = 0; l.op <= IR_OP_PHI; l.op++) {
@@ -263,6 +263,7 @@ test_cases list_cases(arena *a, const family *f) {
   add_specials(&l);
   test_cases chosen = {0};
   VEC_EACH (c, &l.cases)
-    if (&families[c->special ? CLUSTER : family_of(&c->form)] == f) VEC_PUSH(a, &chosen, *c);
+    if (&families[c->special ? CLUSTER : family_of(&c->form)] == f && c->seed % thinning == 0)
+      VEC_PUSH(a, &chosen, *c);
   return chosen;
 }

@@ -7,7 +7,8 @@
 #include "base/bits.h"
 #include "ir/syntax.h"
 
-enum { BLOCK_THREADS = 128, MOST_LEAVES = 32, CASES_PER_KERNEL = 64 };
+// Kernels are small because the time to compile one grows faster than its size.
+enum { BLOCK_THREADS = 128, MOST_LEAVES = 32, CASES_PER_KERNEL = 8 };
 
 // Cases that share a file of digests and a shape of launch.
 typedef struct family {
@@ -38,7 +39,8 @@ typedef VEC(test_case) test_cases;
 // cases.c
 extern const family families[];
 extern const size_t family_count;
-test_cases list_cases(arena *a, const family *f);
+// With `thinning` above 1, about one case in that many.
+test_cases list_cases(arena *a, const family *f, unsigned thinning);
 
 // values.c
 typedef enum flavour {

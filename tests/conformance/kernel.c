@@ -107,13 +107,15 @@ static size_t cell_column(writer *w, unsigned position) {
   return column_offset(w->batch, c);
 }
 
+// Ends a loop that counts in %n, up to a number that the format takes.
+#define UNTIL_DONE "add.u32 %%n, %%n, 1; setp.lt.u32 %%p, %%n, %u; @%%p bra next; }\n"
+
 static void fill_cell(writer *w, const char *space, const char *cell, unsigned position) {
-  size_t offset = cell_column(w, position);
-  for (unsigned i = 0; i < w->batch->family->cell_bytes; i += 16)
-    fprintf(
-        w->out,
-        "ld.global.v2.b64 {%%w, %%x}, [%%in_cell + %zu]; st.%s.v2.b64 [%%%s + %u], {%%w, %%x};\n",
-        offset + i, space, cell, i);
+  fprintf(w->out,
+          "{ .reg .b64 %%half<2>; mov.u32 %%n, 0; next: mad.wide.u32 %%w, %%n, 16, %%in_cell;\n"
+          "ld.global.v2.b64 {%%half0, %%half1}, [%%w + %zu]; mad.wide.u32 %%w, %%n, 16, %%%s;\n"
+          "st.%s.v2.b64 [%%w], {%%half0, %%half1};\n" UNTIL_DONE,
+          cell_column(w, position), cell, space, w->batch->family->cell_bytes / 16);
 }
 
 static bool writes_cell(const writer *w) {
@@ -182,9 +184,18 @@ static void synchronise(writer *w, location l) {
     fprintf(w->out, "bar.warp.sync -1;\n");
 }
 
+static size_t column_bytes(const writer *w) {
+  return w->batch->family->threads * sizeof(uint64_t);
+}
+
+// Whole words are stored, since a store with gaps between lanes takes far longer to compile.
 static void store_output(writer *w, const char *type, const char *value) {
-  size_t offset = w->batch->output_columns++ * w->batch->family->threads * sizeof(uint64_t);
-  fprintf(w->out, "st.global.%s [%%out + %zu], %s;\n", type, offset, value);
+  if (strcmp(type, "pred") == 0)
+    fprintf(w->out, "selp.b64 %%w, 1, 0, %s; ", value);
+  else
+    fprintf(w->out, "cvt.u64.u%s %%w, %s; ", type + 1, value);
+  fprintf(w->out, "st.global.b64 [%%out + %zu], %%w;\n",
+          w->batch->output_columns++ * column_bytes(w));
 }
 
 static void store_results(writer *w) {
@@ -193,10 +204,7 @@ static void store_results(writer *w) {
   for (unsigned i = 0; i < w->result_count && !w->setting->hides_result; i++) {
     char name[16];
     sprintf(name, "%%d%u", i);
-    bool is_predicate = w->results[i] == IR_PRED;
-    if (is_predicate) fprintf(w->out, "selp.b32 %%n, 1, 0, %s; ", name);
-    store_output(w, is_predicate ? "b32" : register_type(w, w->results[i]),
-                 is_predicate ? "%n" : name);
+    store_output(w, register_type(w, w->results[i]), name);
   }
   if (ir_form_writes_carry(&w->form)) store_output(w, "b32", "%m");
   if (w->setting->after && strstr(w->setting->after, "%x")) store_output(w, "b64", "%x");
@@ -204,11 +212,13 @@ static void store_results(writer *w) {
 
 static void store_cell(writer *w, location l) {
   const char *space = ir_word_names[l.space];
-  for (unsigned i = 0; i < w->batch->family->cell_bytes; i += 8) {
-    fprintf(w->out, "ld%s.%s.b64 %%w, [%%%s + %u]; ", l.space == IR_W_LOCAL ? "" : ".volatile",
-            space, space, i);
-    store_output(w, "b64", "%w");
-  }
+  unsigned words = w->batch->family->cell_bytes / sizeof(uint64_t);
+  fprintf(w->out,
+          "{ mov.u32 %%n, 0; next: mad.wide.u32 %%w, %%n, 8, %%%s; ld%s.%s.b64 %%x, [%%w];\n"
+          "mad.wide.u32 %%w, %%n, %zu, %%out; st.global.b64 [%%w + %zu], %%x;\n" UNTIL_DONE,
+          space, l.space == IR_W_LOCAL ? "" : ".volatile", space, column_bytes(w),
+          w->batch->output_columns * column_bytes(w), words);
+  w->batch->output_columns += words;
 }
 
 static void write_instruction(writer *w, location l) {

@@ -2,6 +2,8 @@
 // conformance replay FOLDER FAMILY [RESULTS]   compares with it, under `margay run`
 // conformance print FAMILY                     prints the kernels
 //
+// FAMILY/N replays about one case in N.
+//
 // Digests only say that a case differs. To see how, record with a folder RESULTS, which gets every
 // result of every case, and replay with the same folder.
 #include <inttypes.h>
@@ -21,7 +23,7 @@ typedef struct session {
   const char *results_folder;
   FILE *record; // or NULL when replaying
   map digests;  // by the name of the case
-  unsigned failures;
+  unsigned thinning, failures;
 } session;
 
 // One case that has run.
@@ -115,7 +117,7 @@ static bool print_batch(session *s, batch *b) {
 }
 
 static bool each_batch(session *s, bool (*visit)(session *, batch *)) {
-  test_cases cases = list_cases(&s->arena, s->family);
+  test_cases cases = list_cases(&s->arena, s->family, s->thinning);
   for (size_t first = 0; first < cases.count; first += CASES_PER_KERNEL) {
     arena scratch = {0};
     batch b = {.arena = &scratch,
@@ -127,7 +129,7 @@ static bool each_batch(session *s, bool (*visit)(session *, batch *)) {
     if (!done) return false;
   }
   fprintf(stderr, "%s: %u cases, %u failures\n", s->family->name, cases.count, s->failures);
-  return !s->failures;
+  return cases.count && !s->failures;
 }
 
 static bool replay(session *s, const char *path) {
@@ -160,10 +162,12 @@ static bool record(session *s, const char *path) {
   return done;
 }
 
-static const family *find_family(const char *name) {
-  for (size_t i = 0; i < family_count; i++)
-    if (strcmp(families[i].name, name) == 0) return &families[i];
-  return NULL;
+static void choose_family(session *s, const char *name, bool may_thin) {
+  size_t length = strcspn(name, "/");
+  s->thinning =
+      name[length] && may_thin ? (unsigned)strtoul(name + length + 1, NULL, 10) : !name[length];
+  for (const family *f = families; f < families + family_count && s->thinning; f++)
+    if (strlen(f->name) == length && strncmp(f->name, name, length) == 0) s->family = f;
 }
 
 int main(int argc, char **argv) {
@@ -171,7 +175,7 @@ int main(int argc, char **argv) {
   bool records = argc >= 4 && strcmp(argv[1], "record") == 0;
   bool replays = argc >= 4 && strcmp(argv[1], "replay") == 0;
   session s = {.results_folder = argc > 4 ? argv[4] : NULL};
-  if (prints || records || replays) s.family = find_family(argv[prints ? 2 : 3]);
+  if (prints || records || replays) choose_family(&s, argv[prints ? 2 : 3], !records);
   if (!s.family) {
     fprintf(stderr, "usage: conformance record|replay FOLDER FAMILY [RESULTS]\n"
                     "       conformance print FAMILY\nfamilies:");
