@@ -175,15 +175,3 @@ cudaError_t cudaMemcpyFromSymbol(void *dst, const void *symbol, size_t count, si
                                  enum cudaMemcpyKind kind) {
   return cudaMemcpyFromSymbolAsync(dst, symbol, count, offset, kind, CUDA_SYNCHRONOUS);
 }
-
-// The copies of a batch may run in any order, so its attributes are hints that need no heed.
-cudaError_t cudaMemcpyBatchAsync(void *const *dsts, const void *const *srcs, const size_t *sizes,
-                                 size_t count, struct cudaMemcpyAttributes *attrs,
-                                 size_t *attrsIdxs, size_t numAttrs, cudaStream_t stream) {
-  if (!dsts || !srcs || !sizes || !attrs || !attrsIdxs || !numAttrs || numAttrs > count)
-    return cudaErrorInvalidValue;
-  for (size_t i = 0; i < count; i++)
-    RT_TRY(cudaMemcpyAsync(dsts[i], srcs[i], sizes[i], cudaMemcpyDefault, stream));
-  return cudaSuccess;
-}
-CUDA_ALIAS(cuMemcpyBatchAsync_v2, cudaMemcpyBatchAsync);

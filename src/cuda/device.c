@@ -50,7 +50,7 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
   rt_device *d;
   RT_TRY(cuda_device(dev, &d));
-  return CUDA_GIVE(uuid, rt_device_uuid(d));
+  return CUDA_GIVE(uuid, rt_device_uuid(d->identity));
 }
 CUDA_ALIAS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
 
@@ -129,7 +129,7 @@ static CUresult describe(struct cudaDeviceProp *prop, size_t size, int ordinal, 
   if (!prop) return CUDA_ERROR_INVALID_VALUE;
   memset(prop, 0, size);
   rt_device_name(d, prop->name, sizeof prop->name);
-  prop->uuid = rt_device_uuid(d);
+  prop->uuid = rt_device_uuid(d->identity);
   RT_TRY(cuDeviceTotalMem(&prop->totalGlobalMem, ordinal));
   size_t offset = offsetof(struct cudaDeviceProp, sharedMemPerBlock);
   for (const property *p = properties; p < properties + COUNT_OF(properties); p++) {

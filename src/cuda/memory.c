@@ -73,7 +73,9 @@ CUresult cuMemFree(CUdeviceptr dptr) {
   // The driver API frees memory whichever context is current, if any.
   RT_TRY(cuda_is_runtime_call() ? cuda_context(&context) : cuda_ready());
   if (!dptr) return CUDA_SUCCESS;
-  return is_host_memory(rt_memory_find(dptr)) ? CUDA_ERROR_INVALID_VALUE : rt_memory_free(dptr);
+  const rt_allocation *allocation = rt_memory_find(dptr);
+  return is_host_memory(allocation) && !allocation->pool ? CUDA_ERROR_INVALID_VALUE
+                                                         : rt_memory_free(dptr);
 }
 CUDA_ALIAS(cudaFree, cuMemFree_v2);
 
@@ -125,8 +127,10 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags) {
                                .kind = RT_MEMORY_REGISTERED,
                                .flags = Flags,
                                .source = &rt_borrowed_memory};
-  return rt_memory_add(context, &description) ? CUDA_SUCCESS
-                                              : CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+  if (!rt_memory_add(context, &description)) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+  device *backend = rt_backend(context);
+  backend->ops->mapping->expose(backend, description.address, bytesize);
+  return CUDA_SUCCESS;
 }
 CUDA_ALIAS(cuMemHostRegister, cuMemHostRegister_v2);
 CUDA_ALIAS(cudaHostRegister, cuMemHostRegister_v2);

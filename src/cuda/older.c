@@ -90,12 +90,3 @@ CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph, CUgraphNode *c
   if (result) *result = info.result;
   return status;
 }
-
-cudaError_t cudaMemcpyBatchAsync_cuda12(void **to, const void **from, size_t *sizes, size_t count,
-                                        struct cudaMemcpyAttributes *attributes, size_t *indices,
-                                        size_t attribute_count, size_t *failed,
-                                        cudaStream_t stream) {
-  if (failed) *failed = SIZE_MAX;
-  return cudaMemcpyBatchAsync(to, from, sizes, count, attributes, indices, attribute_count, stream);
-}
-CUDA_ALIAS(cuMemcpyBatchAsync, cudaMemcpyBatchAsync_cuda12);

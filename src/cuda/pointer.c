@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cuda/api.h"
-#include "runtime/memory.h"
+#include "runtime/memory/virtual.h"
 
 typedef struct answer {
   uint64_t value;
@@ -17,29 +17,39 @@ static answer integer(int value) {
   return (answer){(unsigned)value, sizeof(int)};
 }
 
+// What the current device may do with the memory.
+static CUmemAccess_flags access_of(const rt_allocation *a) {
+  const rt_context *context = cuda_this_thread.context;
+  if (rt_virtual_memory_of(a))
+    return rt_virtual_access(a, (context ? context->device : a->device)->ordinal);
+  bool is_read_only = a->kind == RT_MEMORY_REGISTERED && (a->flags & CU_MEMHOSTREGISTER_READ_ONLY);
+  return is_read_only ? CU_MEM_ACCESS_FLAGS_PROT_READ : CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
+}
+
 static answer attribute_of(const rt_allocation *a, uint64_t address, CUpointer_attribute which) {
   bool on_device = a->kind == RT_MEMORY_DEVICE || a->kind == RT_MEMORY_MANAGED;
+  uint64_t start = a->address, size = a->size;
+  if (rt_virtual_memory_of(a)) rt_virtual_reservation(address, &start, &size);
   switch (which) {
   case CU_POINTER_ATTRIBUTE_CONTEXT: return word((uintptr_t)a->object.context);
   case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
     return integer(on_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST);
-  case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return word(address);
+  case CU_POINTER_ATTRIBUTE_DEVICE_POINTER: return word(a->protection == RT_CLOSED ? 0 : address);
   case CU_POINTER_ATTRIBUTE_HOST_POINTER: return word(a->kind == RT_MEMORY_DEVICE ? 0 : address);
   case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS: return integer(a->synchronous_operations);
   case CU_POINTER_ATTRIBUTE_BUFFER_ID:
   case CU_POINTER_ATTRIBUTE_MEMORY_BLOCK_ID: return word(a->object.id);
   case CU_POINTER_ATTRIBUTE_IS_MANAGED: return integer(a->kind == RT_MEMORY_MANAGED);
   case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return integer(a->device ? a->device->ordinal : 0);
-  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+  case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR: return word(start);
   case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: return word(a->address);
-  case CU_POINTER_ATTRIBUTE_RANGE_SIZE:
+  case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return word(size);
   case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: return word(a->size);
   case CU_POINTER_ATTRIBUTE_MAPPED: return integer(true);
-  case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS:
-    return integer(CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE);
-  case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES:
-  case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return word(0);
-  case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
+  case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: return integer(access_of(a));
+  case CU_POINTER_ATTRIBUTE_ALLOWED_HANDLE_TYPES: return word(a->handle_types);
+  case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: return word((uintptr_t)a->pool);
+  case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE: return integer(rt_memory_is_plain(a));
   case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
   case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: return integer(false);
   default: return (answer){0};
@@ -57,8 +67,9 @@ CUresult cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CUdevi
   const rt_allocation *allocation = rt_memory_find(ptr);
   if (!allocation) return CUDA_ERROR_INVALID_VALUE;
   answer found = attribute_of(allocation, ptr, attribute);
-  if (attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER && !found.value)
-    return CUDA_ERROR_INVALID_VALUE;
+  bool is_pointer = attribute == CU_POINTER_ATTRIBUTE_HOST_POINTER ||
+                    attribute == CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+  if (is_pointer && !found.value) return CUDA_ERROR_INVALID_VALUE;
   return give(data, found);
 }
 
@@ -92,7 +103,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr *pbase, size_t *psize, CUdeviceptr dpt
   rt_context *context;
   RT_TRY(cuda_context(&context));
   const rt_allocation *allocation = rt_memory_find(dptr);
-  if (!allocation) return CUDA_ERROR_NOT_FOUND;
+  if (!allocation || allocation->protection == RT_CLOSED) return CUDA_ERROR_NOT_FOUND;
   if (pbase) *pbase = allocation->address;
   if (psize) *psize = allocation->size;
   return CUDA_SUCCESS;
@@ -109,7 +120,8 @@ cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, c
   // Member by member, because the structure is shorter in CUDA 12.
   attributes->type = allocation ? types[allocation->kind] : cudaMemoryTypeUnregistered;
   attributes->device = allocation ? allocation->device->ordinal : cudaInvalidDeviceId;
-  attributes->devicePointer = allocation ? (void *)ptr : NULL;
+  attributes->devicePointer =
+      allocation && allocation->protection != RT_CLOSED ? (void *)ptr : NULL;
   attributes->hostPointer = attributes->type == cudaMemoryTypeDevice ? NULL : (void *)ptr;
   return cudaSuccess;
 }

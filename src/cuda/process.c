@@ -10,6 +10,7 @@
 #include "cuda/api.h"
 #include "runtime/attributes.h"
 #include "runtime/settings.h"
+#include "runtime/visible.h"
 
 static char own_folder[PATH_MAX];
 
@@ -76,7 +77,7 @@ static CUresult start(void) {
     return CUDA_ERROR_NO_DEVICE;
   }
   const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
-  return rt_start(&(rt_options){
+  rt_options options = {
       .device = settings.device,
       .device_options = {.threads = settings.threads,
                          .log = settings.log ? say_line : NULL,
@@ -85,10 +86,14 @@ static CUresult start(void) {
                          .always_compile = settings.always_compile,
                          .answers = &answers,
                          .perf_map = settings.perf_map},
-      .device_count = settings.device_count,
       .blocking_launches = blocking && strcmp(blocking, "1") == 0,
       .report = say_line,
-      .print = print});
+      .print = print};
+  options.device_count = rt_visible_devices(getenv("CUDA_VISIBLE_DEVICES"), settings.device_count,
+                                            options.identities, &error);
+  if (options.device_count) return rt_start(&options);
+  say_line(error.text);
+  return CUDA_ERROR_NO_DEVICE;
 }
 
 CUresult cuda_start(void) {

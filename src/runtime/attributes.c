@@ -23,22 +23,14 @@ static const bool absent[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED] = true,
     [CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED] = true,
     [CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS] = true,
-    [CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES] = true,
-    [CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED] = true,
-    [CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED] = true,
 };
 
 int rt_device_attribute(const rt_device *d, CUdevice_attribute attribute) {
   // Programs tell devices apart by their place on the bus.
-  if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID) return d->ordinal + 1;
-  if (attribute == CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD_GROUP_ID) return d->ordinal;
+  if (attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID) return d->identity + 1;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MULTI_GPU_BOARD_GROUP_ID) return d->identity;
+  if (attribute == CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES)
+    return CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR;
   return absent[attribute] ? 0 : rt_h100[attribute];
 }
 
@@ -46,10 +38,10 @@ void rt_device_name(const rt_device *d, char *name, size_t size) {
   snprintf(name, size, "Margay %s", d->backend->name);
 }
 
-CUuuid rt_device_uuid(const rt_device *d) {
+CUuuid rt_device_uuid(int identity) {
   static const char maker[] = "Margay device";
   CUuuid uuid = {0};
   memcpy(uuid.bytes, maker, sizeof maker);
-  uuid.bytes[sizeof uuid.bytes - 1] = (char)d->ordinal;
+  uuid.bytes[sizeof uuid.bytes - 1] = (char)identity;
   return uuid;
 }

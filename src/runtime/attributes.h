@@ -10,4 +10,4 @@ extern const int rt_h100[CU_DEVICE_ATTRIBUTE_MAX];
 // `attribute` is below CU_DEVICE_ATTRIBUTE_MAX.
 int rt_device_attribute(const rt_device *d, CUdevice_attribute attribute);
 void rt_device_name(const rt_device *d, char *name, size_t size);
-CUuuid rt_device_uuid(const rt_device *d);
+CUuuid rt_device_uuid(int identity);

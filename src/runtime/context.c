@@ -32,13 +32,13 @@ rt_context *rt_context_new(rt_device *d) {
 }
 
 // All contexts share the backend's heap and limits, which start afresh after the last of them.
-static unsigned active_count;
+static LIST_HEAD(, CUctx_st) active;
 
 void rt_context_activate(rt_context *context) {
   if (context->is_active) return;
   rt_forbid_children();
   context->is_active = true;
-  active_count++;
+  LIST_INSERT_HEAD(&active, context, active_link);
   context->sticky = CUDA_SUCCESS;
   context->cache_config = CU_FUNC_CACHE_PREFER_NONE;
   memcpy(context->limits, default_limits, sizeof default_limits);
@@ -52,7 +52,10 @@ void rt_context_reset(rt_context *context) {
   for (rt_object *object; (object = LIST_FIRST(&context->objects));) object->class->destroy(object);
   context->legacy_stream = context->barrier = NULL;
   device *backend = rt_backend(context);
-  if (context->is_active && --active_count == 0) backend->ops->reset(backend);
+  if (context->is_active) {
+    LIST_REMOVE(context, active_link);
+    if (LIST_EMPTY(&active)) backend->ops->reset(backend);
+  }
   context->is_active = false;
   context->sticky = CUDA_SUCCESS;
 }
@@ -73,6 +76,19 @@ CUresult rt_context_synchronize(rt_context *context) {
   follow_all(join, context);
   rt_task_await(join);
   return context->sticky;
+}
+
+bool rt_contexts_synchronize(void) {
+  rt_task *join = NULL;
+  rt_context *context;
+  LIST_FOREACH(context, &active, active_link) {
+    if (LIST_EMPTY(&context->busy_streams)) continue;
+    if (!join) join = rt_task_marker(context);
+    follow_all(join, context);
+  }
+  if (!join) return false;
+  rt_task_await(join);
+  return true;
 }
 
 static bool backend_limit(CUlimit limit, device_limit *found) {

@@ -17,6 +17,7 @@ struct CUctx_st {
   rt_stream *barrier;                    // hidden from the program: all work follows what is in it
   LIST_HEAD(, CUstream_st) busy_streams; // those with unfinished work
   LIST_HEAD(, rt_object) objects;        // newest first
+  LIST_ENTRY(CUctx_st) active_link;
 };
 
 extern const rt_class rt_context_class;
@@ -34,6 +35,8 @@ void rt_context_reset(rt_context *context);
 void rt_context_record(rt_context *context, rt_event *event);
 // Waits for the work submitted so far. Returns the sticky error.
 CUresult rt_context_synchronize(rt_context *context);
+// The same for every context. Returns whether there was any work.
+bool rt_contexts_synchronize(void);
 
 CUresult rt_context_set_limit(rt_context *context, CUlimit limit, size_t value);
 CUresult rt_context_get_limit(const rt_context *context, CUlimit limit, size_t *value);

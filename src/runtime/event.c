@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "runtime/graph/capture.h"
+#include "runtime/memory/shared_event.h"
 #include "runtime/stream.h"
 #include "runtime/task.h"
 
@@ -53,9 +54,11 @@ void rt_event_expect(rt_event *event, rt_task *record) {
   event->was_recorded = true;
   event->capture_id = 0;
   event->pending = record;
+  if (event->shared) record->word = rt_shared_event_expect(event->shared);
 }
 
 void rt_event_reached(rt_event *event, const rt_task *record) {
+  if (event->shared) rt_shared_event_reached(event->shared, record->word);
   if (event->pending == record) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -74,7 +77,8 @@ static CUresult check_captures(const rt_event *event) {
 CUresult rt_event_query(const rt_event *event) {
   RT_TRY(check_captures(event));
   RT_TRY(event->object.context->sticky);
-  if (event->pending) return CUDA_ERROR_NOT_READY;
+  if (event->shared ? !rt_shared_event_is_reached(event->shared) : event->pending != NULL)
+    return CUDA_ERROR_NOT_READY;
   rt_output_flush();
   return CUDA_SUCCESS;
 }
@@ -83,7 +87,13 @@ CUresult rt_event_synchronize(rt_event *event) {
   rt_context *context = event->object.context;
   RT_TRY(check_captures(event));
   rt_task *join = rt_task_marker(context);
-  rt_task_follow(join, event->pending);
+  if (event->shared) {
+    rt_span wait = rt_task_plan(context, &(rt_operation){.kind = RT_WAIT_EVENT, .event = event});
+    rt_task_follow(join, wait.last);
+    rt_task_release(wait.first);
+  } else {
+    rt_task_follow(join, event->pending);
+  }
   rt_task_await(join);
   return context->sticky;
 }

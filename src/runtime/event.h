@@ -13,6 +13,7 @@ struct CUevent_st {
   // If the latest record was captured: in which capture, and after which nodes. Otherwise 0.
   uint64_t capture_id;
   rt_edges frontier;
+  rt_shared_event *shared; // NULL unless other processes may record it too
 };
 
 extern const rt_class rt_event_class;

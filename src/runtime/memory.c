@@ -27,6 +27,7 @@ rt_allocation *rt_memory_add(rt_context *owner, const rt_allocation *description
     free(allocation);
     return NULL;
   }
+  allocation->synchronous_operations = allocation->kind == RT_MEMORY_MANAGED;
   rt_object_add(&allocation->object, &allocation_class, owner);
   return allocation;
 }
@@ -35,11 +36,16 @@ void rt_memory_remove(rt_allocation *allocation) {
   tdelete(allocation, &by_address, compare);
   if (allocation->source->release) allocation->source->release(allocation);
   rt_object_remove(&allocation->object);
+  free(allocation->hints);
   free(allocation);
 }
 
 rt_allocation *rt_memory_find(uint64_t address) {
-  rt_allocation key = {.address = address, .size = 1};
+  return rt_memory_find_any(address, 1);
+}
+
+rt_allocation *rt_memory_find_any(uint64_t address, uint64_t size) {
+  rt_allocation key = {.address = address, .size = size};
   rt_allocation **found = (rt_allocation **)tfind(&key, &by_address, compare);
   return found ? *found : NULL;
 }
@@ -54,17 +60,24 @@ static void release_plain(rt_allocation *allocation) {
   backend->ops->release(backend, allocation->address, allocation->size);
 }
 
-static const rt_memory_source plain_memory = {free_plain, release_plain};
+static const rt_memory_source plain_memory = {.free = free_plain, .release = release_plain};
 const rt_memory_source rt_borrowed_memory = {0};
+
+bool rt_memory_is_plain(const rt_allocation *allocation) {
+  return allocation->source == &plain_memory && allocation->kind == RT_MEMORY_DEVICE;
+}
+
+device_memory_kind rt_backend_kind(rt_memory_kind kind) {
+  if (kind == RT_MEMORY_DEVICE) return DEVICE_MEMORY_PRIVATE;
+  return kind == RT_MEMORY_MANAGED ? DEVICE_MEMORY_MANAGED : DEVICE_MEMORY_PINNED;
+}
 
 CUresult rt_memory_allocate(rt_context *context, uint64_t size, rt_memory_kind kind,
                             rt_allocation **made) {
-  static const device_memory_kind backend_kind[] = {[RT_MEMORY_DEVICE] = DEVICE_MEMORY_PRIVATE,
-                                                    [RT_MEMORY_MANAGED] = DEVICE_MEMORY_MANAGED,
-                                                    [RT_MEMORY_PINNED] = DEVICE_MEMORY_PINNED};
   device *backend = rt_backend(context);
   rt_allocation description = {.device = context->device,
-                               .address = backend->ops->allocate(backend, size, backend_kind[kind]),
+                               .address =
+                                   backend->ops->allocate(backend, size, rt_backend_kind(kind)),
                                .size = size,
                                .kind = kind,
                                .source = &plain_memory};

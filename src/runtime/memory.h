@@ -10,7 +10,10 @@ typedef enum rt_memory_kind {
   RT_MEMORY_REGISTERED, // the program's own memory, which kernels may use
 } rt_memory_kind;
 
+typedef enum rt_protection { RT_OPEN, RT_READ_ONLY, RT_CLOSED } rt_protection;
+
 typedef struct rt_allocation rt_allocation;
+typedef struct rt_hint_runs rt_hint_runs;
 
 // Where an allocation's memory came from.
 typedef struct rt_memory_source {
@@ -19,6 +22,7 @@ typedef struct rt_memory_source {
   CUresult (*free)(rt_allocation *allocation);
   // Gives the memory back as the allocation is removed. NULL if there is nothing to do.
   void (*release)(rt_allocation *allocation);
+  bool joins_neighbours; // a copy may run on into the next allocation from this source
 } rt_memory_source;
 
 struct rt_allocation {
@@ -27,13 +31,22 @@ struct rt_allocation {
   uint64_t address, size;
   rt_memory_kind kind;
   unsigned flags; // as given to the call that made it
+  rt_protection protection;
   bool synchronous_operations;
+  bool is_shared;                         // with other processes, by rt_share_export
+  CUmemAllocationHandleType handle_types; // by which its pool or physical memory can be shared
+  CUmemoryPool pool;                      // or NULL
+  rt_hint_runs *hints;                    // or NULL; one block, freed with the allocation
   const rt_memory_source *source;
   void *source_data;
 };
 
 // Memory that belongs to something else, such as a module's variable or the program itself.
 extern const rt_memory_source rt_borrowed_memory;
+
+device_memory_kind rt_backend_kind(rt_memory_kind kind);
+// Whether it is device memory from rt_memory_allocate.
+bool rt_memory_is_plain(const rt_allocation *allocation);
 
 // Takes memory from the context's device. `size` is not 0.
 CUresult rt_memory_allocate(rt_context *context, uint64_t size, rt_memory_kind kind,
@@ -46,3 +59,5 @@ rt_allocation *rt_memory_add(rt_context *owner, const rt_allocation *description
 void rt_memory_remove(rt_allocation *allocation);
 // The allocation that holds an address, or NULL.
 rt_allocation *rt_memory_find(uint64_t address);
+// One of those that a range touches, or NULL. `size` is not 0.
+rt_allocation *rt_memory_find_any(uint64_t address, uint64_t size);

@@ -60,7 +60,7 @@ CUresult rt_start(const rt_options *options) {
   if (!backend) return rt_fail(CUDA_ERROR_NO_DEVICE, "%s", error.text);
   for (unsigned i = 0; i < options->device_count; i++) {
     rt_device *d = &runtime.devices[i];
-    *d = (rt_device){.ordinal = (int)i, .backend = backend};
+    *d = (rt_device){.ordinal = (int)i, .identity = options->identities[i], .backend = backend};
     d->primary = rt_context_new(d);
   }
   pthread_atfork(rt_lock, after_fork_in_parent, after_fork_in_child);
@@ -81,6 +81,12 @@ CUresult rt_device_get(int ordinal, rt_device **found) {
   if (ordinal < 0 || ordinal >= (int)runtime.options.device_count) return CUDA_ERROR_INVALID_DEVICE;
   *found = &runtime.devices[ordinal];
   return CUDA_SUCCESS;
+}
+
+rt_device *rt_device_with_identity(int identity) {
+  for (unsigned i = 0; i < runtime.options.device_count; i++)
+    if (runtime.devices[i].identity == identity) return &runtime.devices[i];
+  return NULL;
 }
 
 CUresult rt_fail(CUresult status, const char *format, ...) {

@@ -21,6 +21,7 @@ typedef struct CUgraphNode_st rt_node;
 typedef struct CUgraphExec_st rt_executable;
 typedef struct rt_capture rt_capture;
 typedef struct rt_graph_block rt_graph_block;
+typedef struct rt_shared_event rt_shared_event;
 typedef struct rt_task rt_task;
 
 // Returns from the calling function if `call` fails.
@@ -36,6 +37,7 @@ typedef struct rt_options {
   const char *device; // "cpu" or "ref"
   device_options device_options;
   unsigned device_count;
+  int identities[RT_MAX_DEVICES]; // by ordinal
   bool blocking_launches;
   // Gets the reason for a failure that a status alone does not explain.
   void (*report)(const char *line);
@@ -46,6 +48,7 @@ typedef struct rt_options {
 // One of the GPUs that the program sees.
 typedef struct rt_device {
   int ordinal;
+  int identity; // its number before CUDA_VISIBLE_DEVICES, and so the same in every process
   device *backend;
   rt_context *primary;
   unsigned primary_users;
@@ -64,6 +67,8 @@ CUresult rt_status(void);
 bool rt_is_orphan(void);
 const rt_options *rt_get_options(void);
 CUresult rt_device_get(int ordinal, rt_device **found);
+// NULL if this process does not see it.
+rt_device *rt_device_with_identity(int identity);
 
 // Passes a message to `report`, unless it repeats the last one. Returns `status`.
 CUresult rt_fail(CUresult status, const char *format, ...) __attribute__((format(printf, 2, 3)));

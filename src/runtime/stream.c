@@ -64,12 +64,8 @@ bool rt_stream_is_idle(const rt_stream *stream) {
   return true;
 }
 
-static CUresult submit(rt_stream *stream, const rt_operation *operation, bool waits) {
+static void append(rt_stream *stream, rt_span span) {
   rt_context *context = stream->object.context;
-  RT_TRY(context->sticky);
-  if (stream->capture) return rt_capture_operation(stream, operation);
-  RT_TRY(check_captures(stream));
-  rt_span span = rt_task_plan(context, operation);
   follow_stream(span.first, stream);
   rt_task_follow(span.first, context->barrier->last);
   if (!stream->last) LIST_INSERT_HEAD(&context->busy_streams, stream, busy_link);
@@ -77,7 +73,39 @@ static CUresult submit(rt_stream *stream, const rt_operation *operation, bool wa
   span.last->stream = stream;
   rt_task_release(span.first);
   stream->depth++;
-  return waits || stream->depth == MOST_QUEUED ? rt_stream_synchronize(stream) : CUDA_SUCCESS;
+}
+
+static CUresult submit(rt_stream *stream, const rt_operation *operation, bool waits) {
+  rt_context *context = stream->object.context;
+  RT_TRY(context->sticky);
+  if (stream->capture) return rt_capture_operation(stream, operation);
+  RT_TRY(check_captures(stream));
+  append(stream, rt_task_plan(context, operation));
+  return waits || stream->depth >= MOST_QUEUED ? rt_stream_synchronize(stream) : CUDA_SUCCESS;
+}
+
+CUresult rt_stream_act(rt_stream *stream, rt_action action, rt_task **task) {
+  RT_TRY(check_captures(stream));
+  append(stream, rt_task_plan(stream->object.context,
+                              &(rt_operation){.kind = RT_ACTION, .action = action}));
+  *task = stream->last;
+  return CUDA_SUCCESS;
+}
+
+CUresult rt_stream_follow(rt_stream *stream, rt_task *earlier) {
+  RT_TRY(check_captures(stream));
+  rt_task *join = rt_task_marker(stream->object.context);
+  rt_task_follow(join, earlier);
+  append(stream, (rt_span){join, join});
+  return CUDA_SUCCESS;
+}
+
+CUresult rt_stream_follow_legacy(rt_stream *stream, const rt_context *other) {
+  RT_TRY(check_captures(stream));
+  rt_task *join = rt_task_marker(stream->object.context);
+  follow_stream(join, other->legacy_stream);
+  append(stream, (rt_span){join, join});
+  return CUDA_SUCCESS;
 }
 
 CUresult rt_stream_submit(rt_stream *stream, const rt_operation *operation) {

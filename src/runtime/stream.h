@@ -47,6 +47,12 @@ void rt_stream_destroy(rt_stream *stream);
 CUresult rt_stream_submit(rt_stream *stream, const rt_operation *operation);
 // The same, and waits for it unless it is captured.
 CUresult rt_stream_run(rt_stream *stream, const rt_operation *operation);
+// These never wait, and fail in a capture. The first queues an action, and gives its task; the
+// others make later work follow an unfinished task, or all that another context's legacy stream
+// would.
+CUresult rt_stream_act(rt_stream *stream, rt_action action, rt_task **task);
+CUresult rt_stream_follow(rt_stream *stream, rt_task *earlier);
+CUresult rt_stream_follow_legacy(rt_stream *stream, const rt_context *other);
 // Whether an operation submitted now would start at once.
 bool rt_stream_is_idle(const rt_stream *stream);
 // CUDA_ERROR_NOT_READY while there is work.

@@ -7,6 +7,8 @@
 #include "runtime/graph/executable.h"
 #include "runtime/helpers.h"
 #include "runtime/lock.h"
+#include "runtime/memory/pool.h"
+#include "runtime/memory/shared_event.h"
 #include "runtime/module.h"
 #include "runtime/stream.h"
 
@@ -111,6 +113,10 @@ rt_span rt_task_plan(rt_context *context, const rt_operation *operation) {
   if (operation->kind == RT_VALUE_BATCH) return plan_value_batch(context, operation);
   if (operation->kind == RT_EXECUTE) return rt_plan_executable(context, operation->executable);
   if (operation->kind == RT_GRAPH) return rt_plan_graph(context, operation->graph);
+  if (operation->kind == RT_WAIT_EVENT && operation->event->shared) {
+    rt_operation wait = rt_shared_event_wait(operation->event->shared);
+    return rt_task_plan(context, &wait);
+  }
   rt_task *task = new_task(context, operation);
   if (operation->kind == RT_RECORD) rt_event_expect(operation->event, task);
   if (operation->kind == RT_WAIT_EVENT) rt_task_follow(task, operation->event->pending);
@@ -254,4 +260,5 @@ void rt_task_await(rt_task *marker) {
     rt_lock();
   }
   rt_output_flush();
+  rt_pools_shrink();
 }

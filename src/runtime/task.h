@@ -16,7 +16,7 @@ struct rt_task {
   unsigned follower_count, follower_capacity;
   rt_task **followers, *first_followers[2];
   STAILQ_ENTRY(rt_task) link; // in at most one queue
-  uint64_t word;              // read from the device
+  uint64_t word;              // read from the device; or the number of a shared event's record
   _Alignas(16) char data[];
 };
 

@@ -22,7 +22,15 @@ static bool is_inside(const device_transfer *transfer, const device_box *box, rt
   if (!box->address || extent > UINT64_MAX - box->address) return false;
   const rt_allocation *allocation = rt_memory_find(box->address);
   if (!allocation) return side == RT_SIDE_ANY;
-  return extent <= allocation->size - (box->address - allocation->address);
+  rt_protection strictest = box == &transfer->to ? RT_OPEN : RT_READ_ONLY;
+  while (allocation->protection <= strictest) {
+    uint64_t end = allocation->address + allocation->size;
+    if (box->address + extent <= end) return true;
+    const rt_allocation *next = allocation->source->joins_neighbours ? rt_memory_find(end) : NULL;
+    if (!next || next->source != allocation->source) break;
+    allocation = next;
+  }
+  return false;
 }
 
 CUresult rt_transfer_check(const device_transfer *transfer, rt_side to, rt_side from) {
@@ -37,6 +45,23 @@ static bool host_sees(const rt_allocation *allocation) {
   return !allocation || allocation->kind != RT_MEMORY_DEVICE || allocation->synchronous_operations;
 }
 
+// The context of another device whose memory this is, or NULL.
+static const rt_context *peer_of(const rt_allocation *allocation, const rt_stream *stream) {
+  if (!allocation || allocation->kind != RT_MEMORY_DEVICE ||
+      allocation->device == stream->object.context->device)
+    return NULL;
+  const rt_context *owner =
+      allocation->object.context ? allocation->object.context : allocation->device->primary;
+  return owner->is_active ? owner : NULL;
+}
+
+static rt_operation staged(const device_transfer *transfer) {
+  return (rt_operation){.kind = RT_TRANSFER,
+                        .transfer = *transfer,
+                        .data = (const void *)(uintptr_t)transfer->from.address,
+                        .data_size = extent_of(transfer, &transfer->from)};
+}
+
 CUresult rt_transfer_submit(rt_stream *stream, const device_transfer *transfer, bool asynchronous) {
   if (rt_transfer_is_empty(transfer)) return CUDA_SUCCESS;
   const rt_allocation *to = rt_memory_find(transfer->to.address);
@@ -46,13 +71,25 @@ CUresult rt_transfer_submit(rt_stream *stream, const device_transfer *transfer, 
     return asynchronous ? rt_stream_submit(stream, &operation)
                         : rt_capture_spoil(stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   bool waits = asynchronous ? !to || !from : host_sees(to) || host_sees(from);
-
-  uint64_t source_bytes = extent_of(transfer, &transfer->from);
-  if (asynchronous && to && !from && source_bytes <= MOST_STAGED_BYTES &&
+  // A synchronous transfer also takes its turn on the other devices that it touches.
+  const rt_context *peers[] = {peer_of(to, stream), peer_of(from, stream)};
+  for (size_t i = 0; i < COUNT_OF(peers) && !asynchronous; i++) {
+    if (peers[i]) RT_TRY(rt_stream_follow_legacy(stream, peers[i]));
+    waits |= peers[i] != NULL;
+  }
+  if (asynchronous && to && !from && extent_of(transfer, &transfer->from) <= MOST_STAGED_BYTES &&
       !rt_stream_is_idle(stream)) {
-    operation.data = (const void *)(uintptr_t)transfer->from.address;
-    operation.data_size = source_bytes;
+    operation = staged(transfer);
     waits = false;
   }
   return waits ? rt_stream_run(stream, &operation) : rt_stream_submit(stream, &operation);
+}
+
+CUresult rt_transfer_submit_fleeting(rt_stream *stream, const device_transfer *transfer) {
+  const rt_allocation *from = rt_memory_find(transfer->from.address);
+  rt_operation operation = staged(transfer);
+  if ((!from || from->kind != RT_MEMORY_DEVICE) && operation.data_size <= MOST_STAGED_BYTES &&
+      rt_memory_find(transfer->to.address))
+    return rt_stream_submit(stream, &operation);
+  return rt_stream_run(stream, &(rt_operation){.kind = RT_TRANSFER, .transfer = *transfer});
 }

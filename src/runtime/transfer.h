@@ -14,3 +14,6 @@ CUresult rt_transfer_check(const device_transfer *transfer, rt_side to, rt_side 
 // Queues a checked transfer, and waits where CUDA does: for pageable memory that cannot be set
 // aside, and unless `asynchronous` for whatever the host can see.
 CUresult rt_transfer_submit(rt_stream *stream, const device_transfer *transfer, bool asynchronous);
+// Queues a checked copy, which is not empty, in a stream that is not capturing. The source has been
+// read when this returns.
+CUresult rt_transfer_submit_fleeting(rt_stream *stream, const device_transfer *transfer);
