@@ -236,32 +236,32 @@ static void parse_element(initialiser *init, uint64_t offset) {
   store_element(init, offset, bits);
 }
 
-// The size of the part that `level` subscripts select.
-static uint64_t part_bytes(const ptx_declaration *d, unsigned level) {
-  if (level > d->dimension_count) return d->variable.element_bytes;
-  uint64_t bytes = (uint64_t)d->variable.element_bytes * d->lanes;
-  for (unsigned i = level; i < d->dimension_count; i++) bytes *= d->dimensions[i];
-  return bytes;
-}
-
-// value = element | "{" value,* "}". Returns the offset after the last item.
-static uint64_t parse_value(initialiser *init, unsigned level, uint64_t offset) {
+// value = element | "{" value,* "}". Returns how many items the braces hold.
+// As in ptxas, and unlike C, a list that is too short is not padded: the next one follows at once.
+static uint64_t parse_value(initialiser *init, unsigned level) {
   const ptx_declaration *d = init->declaration;
   ptx_lexer *lexer = init->lexer;
   if (level == d->dimension_count + (d->lanes > 1 ? 1U : 0U)) {
-    parse_element(init, offset);
-    return offset + d->variable.element_bytes;
+    parse_element(init, d->variable.initial_size);
+    return 0;
   }
-  uint64_t bytes = part_bytes(d, level), step = part_bytes(d, level + 1);
-  uint64_t limit = offset + (bytes ? bytes : MAX_VARIABLE_BYTES);
+  uint64_t count = 0, limit = level < d->dimension_count ? d->dimensions[level] : d->lanes;
   ptx_expect(lexer, "{");
   for (bool more = !ptx_at(lexer, "}"); more; more = ptx_accept(lexer, ",")) {
-    if (offset >= limit) PTX_FAIL(lexer, "too many values for '%.*s'", PTX_SPELLING(d->name));
-    parse_value(init, level + 1, offset);
-    offset += step;
+    if (limit && count == limit)
+      PTX_FAIL(lexer, "too many values for '%.*s'", PTX_SPELLING(d->name));
+    parse_value(init, level + 1);
+    count++;
   }
   ptx_expect(lexer, "}");
-  return offset;
+  return count;
+}
+
+// The size of one item of the first dimension.
+static uint64_t row_bytes(const ptx_declaration *d) {
+  uint64_t bytes = (uint64_t)d->variable.element_bytes * d->lanes;
+  for (unsigned i = 1; i < d->dimension_count; i++) bytes *= d->dimensions[i];
+  return bytes;
 }
 
 void ptx_parse_initialiser(ptx_lexer *lexer, ptx_declaration *declaration, const map *names) {
@@ -273,6 +273,9 @@ void ptx_parse_initialiser(ptx_lexer *lexer, ptx_declaration *declaration, const
   if (variable->space != IR_SPACE_GLOBAL && variable->space != IR_SPACE_CONST)
     PTX_FAIL(lexer, "only .global and .const variables can have an initial value");
   initialiser init = {lexer, declaration, names, NULL, 0};
-  uint64_t end = parse_value(&init, 0, 0);
-  if (!variable->size) variable->size = end;
+  uint64_t count = parse_value(&init, 0);
+  if (variable->size) return;
+  if (count > MAX_VARIABLE_BYTES / row_bytes(declaration))
+    PTX_FAIL(lexer, "'%s' is larger than 1 TiB", variable->name);
+  variable->size = count * row_bytes(declaration);
 }

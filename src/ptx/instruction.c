@@ -60,6 +60,21 @@ static ir_operand carry(ptx_body *body) {
   return body->carry;
 }
 
+static bool applies_negation(ir_op op) {
+  return op == IR_OP_SETP || op == IR_OP_SET || op == IR_OP_VOTE || op == IR_OP_BAR;
+}
+
+// Any predicate source may have `!` in front. Most instructions get it as a `not` of its own.
+static void expand_negations(ptx_body *body, ir_form *form) {
+  ir_operand *leaf = body->leaves.items;
+  for (unsigned group = 1; group < IR_MAX_GROUPS && form->groups[group]; group++) {
+    leaf += form->groups[group - 1];
+    if (!((form->negated & form->predicates) >> group & 1)) continue;
+    *leaf = IR_VALUE(&body->builder, IR_FORM(NOT, IR_PRED), 1, *leaf);
+    form->negated &= (uint8_t)~(1U << group);
+  }
+}
+
 static void check_result(ptx_body *body, ir_operand result) {
   if (result.is_address || (result.kind != IR_REG && result.kind != IR_NONE))
     FAIL(body, "a result must be a register");
@@ -145,6 +160,7 @@ static void parse_move(ptx_body *body, const mnemonic *m) {
   }
   ir_form written = {0};
   parse_operands(body, &written);
+  expand_negations(body, &written);
   unsigned results = written.groups[0], sources = written.groups[1];
   if (!sources || written.groups[2] || results % parts || sources % parts || written.paired ||
       written.negated || (results > parts && sources > parts))
@@ -187,8 +203,12 @@ void ptx_parse_instruction(ptx_body *body, ptx_token name) {
     skip_operands(&body->lexer);
     return;
   }
+  if (body->unit->narrows_doubles && memchr(form.types, IR_F64, IR_MAX_TYPES) &&
+      !body->skips_unsupported)
+    FAIL(body, "%s: double precision under '.target map_f64_to_f32' is not supported", m.text);
   if (body->unit->is_debug) pin_rounding(&form);
   parse_operands(body, &form);
+  if (!applies_negation(form.op)) expand_negations(body, &form);
   form.dst_count = ir_form_has_result(&form) ? form.groups[0] : 0;
   form.src_count = (uint16_t)(body->leaves.count - form.dst_count);
   emit_checked(body, &m, form, 0, form.dst_count);

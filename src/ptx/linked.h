@@ -8,7 +8,7 @@ typedef struct ptx_unit {
   ptx_text source;
   map names; // to 1 + the index of a symbol
   map files; // from the uint32_t of a `.file` to its path
-  bool is_debug;
+  bool is_debug, narrows_doubles;
 } ptx_unit;
 
 typedef enum ptx_linkage {

@@ -54,6 +54,8 @@ static void scan_target(scanner *s) {
       set_architecture(s, name);
     else if (ptx_token_is(name, "debug"))
       s->unit->is_debug = true;
+    else if (ptx_token_is(name, "map_f64_to_f32"))
+      s->unit->narrows_doubles = true;
     else if (!ptx_token_is(name, "texmode_unified") && !ptx_token_is(name, "texmode_independent"))
       ptx_fail_at(&s->lexer, name.line, "unsupported target '%.*s'", PTX_SPELLING(name));
   } while (ptx_accept(&s->lexer, ","));

@@ -20,39 +20,28 @@ typedef struct fetch {
   uint32_t lanes;
 } fetch;
 
-ir_geometry ir_geometry_of(const ir_form *form) {
-  for (unsigned i = 0; i < IR_MAX_WORDS; i++) {
-    switch (form->words[i]) {
-    case IR_W_1D: return (ir_geometry){1, false, false};
-    case IR_W_2D: return (ir_geometry){2, false, false};
-    case IR_W_A1D: return (ir_geometry){1, true, false};
-    case IR_W_A2D: return (ir_geometry){2, true, false};
-    case IR_W_CUBE: return (ir_geometry){3, false, true};
-    case IR_W_ACUBE: return (ir_geometry){3, true, true};
-    }
-  }
-  return (ir_geometry){3, false, false};
-}
-
-static operand next_operand(const ir_form *form, operand before, unsigned *group) {
-  return (operand){before.first + before.count, form->groups[(*group)++]};
+// The written operand of this number.
+IR_INLINE operand operand_at(const ir_form *form, unsigned group) {
+  unsigned first = 0;
+  for (unsigned before = 1; before < group; before++) first += form->groups[before];
+  return (operand){first, form->groups[group]};
 }
 
 // CUDA's textures have no depth comparison, so the operand for it, which comes last, has no effect.
-IR_INLINE fetch decode_fetch(const ir_step *step, int gathered) {
+IR_INLINE void decode_fetch(const ir_step *step, int gathered, fetch *f) {
   const ir_form *form = step->form;
-  fetch f = {.step = step,
-             .geometry = ir_geometry_of(form),
-             .is_indexed = form->types[1] == IR_S32,
-             .gathered = gathered,
-             .place = {1, form->groups[1] - 1U}};
+  f->step = step;
+  f->geometry = ir_geometry_of(form);
+  f->is_indexed = form->types[1] == IR_S32;
+  f->gathered = gathered;
+  f->place = (operand){1, form->groups[1] - 1U};
+  f->level = f->slopes[0] = f->slopes[1] = f->offsets = (operand){0};
   unsigned group = 2;
-  operand last = f.place;
-  if (ir_has(form, IR_W_LEVEL)) last = f.level = next_operand(form, last, &group);
+  if (!form->groups[group]) return;
+  if (ir_has(form, IR_W_LEVEL)) f->level = operand_at(form, group++);
   for (unsigned i = 0; i < 2 && ir_has(form, IR_W_GRAD); i++)
-    last = f.slopes[i] = next_operand(form, last, &group);
-  if (form->groups[group] >= f.geometry.axes) f.offsets = next_operand(form, last, &group);
-  return f;
+    f->slopes[i] = operand_at(form, group++);
+  if (form->groups[group] >= f->geometry.axes) f->offsets = operand_at(form, group);
 }
 
 // Idle lanes, and elements that the instruction lacks, read as zero.
@@ -111,7 +100,7 @@ IR_INLINE void read_request(const fetch *f, const ir_texture *texture, ir_reques
   request->texture = texture;
   request->axes = geometry.axes;
   request->has_offsets = f->offsets.count != 0;
-  IR_EACH_IN_BATCH (i) request->live[i] = f->lanes >> i & 1 ? ~0U : 0;
+  IR_EACH_IN_BATCH (i) request->live[i] = -(f->lanes >> i & 1);
   for (unsigned axis = 0; axis < MAX_OF(geometry.axes, 2U); axis++) {
     read_element(f, axis < geometry.axes ? f->place : (operand){0}, axis + geometry.is_layered,
                  request->at[axis]);
@@ -120,9 +109,11 @@ IR_INLINE void read_request(const fetch *f, const ir_texture *texture, ir_reques
     read_element(f, f->offsets, axis, (uint32_t *)offsets);
     IR_EACH_IN_BATCH (i) offsets[i] = (int32_t)sign_extend((uint32_t)offsets[i], 4);
   }
-  uint32_t slices = geometry.is_cube ? 6 : 1, last_layer = texture->levels[0].size[2] / slices - 1;
   read_element(f, geometry.is_layered ? f->place : (operand){0}, 0, request->slice);
-  IR_EACH_IN_BATCH (i) request->slice[i] = MIN_OF(request->slice[i], last_layer) * slices;
+  if (geometry.is_layered) {
+    uint32_t slices = geometry.is_cube ? 6 : 1, last = texture->levels[0].size[2] / slices - 1;
+    IR_EACH_IN_BATCH (i) request->slice[i] = MIN_OF(request->slice[i], last) * slices;
+  }
   find_levels(f, request);
   if (geometry.is_cube) ir_project_on_cube(request);
 }
@@ -190,7 +181,8 @@ IR_INLINE uint32_t lanes_with_handle(const uint64_t *handles, uint32_t lanes, ui
 }
 
 IR_VECTORISED static void run_fetch(const ir_step *step, int gathered) {
-  fetch f = decode_fetch(step, gathered);
+  fetch f;
+  decode_fetch(step, gathered, &f);
   for (uint32_t left = step->active; left; left &= ~(f.lanes << f.first_lane)) {
     unsigned leader = (unsigned)__builtin_ctz(left);
     uint64_t handle = step->src[0][leader];

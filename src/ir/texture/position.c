@@ -36,7 +36,7 @@ IR_INLINE void place_normalised(const uint32_t *at, const ir_texture_level *leve
     int32_t period = (edge == IR_EDGE_WRAP ? 1 : 2) << bits;
     IR_EACH_IN_BATCH (i) {
       float x = limited(coordinate(at[i]), 1 << 25);
-      fixed[i] = rounded_down((x - 2 * (float)(int32_t)(x / 2)) * scale) & (period - 1);
+      fixed[i] = rounded_down((x - 2 * truncf(x / 2)) * scale) & (period - 1);
     }
   } else {
     float far = size > 64 ? 2 : 16; // outside whatever the offset
@@ -95,13 +95,16 @@ IR_VECTORISED void ir_find_span(const ir_request *request, const ir_texture_leve
     span->fraction[i] = (positions[i] + shift) >> 1 & fraction_mask;
   }
   if (request->has_offsets) add_offsets(request->offsets[axis], period, first);
-  if (footprint != IR_NEAREST) {
-    IR_EACH_IN_BATCH (i) span->ends[1][i] = first[i] + 1;
+  if (footprint == IR_BLENDED) {
+    uint32_t last = edge == IR_EDGE_CLAMP ? (uint32_t)size - 1 : 0;
+    IR_EACH_IN_BATCH (i) {
+      // Past a clamped edge both ends are one texel, which takes the whole weight.
+      span->fraction[i] &= -(int32_t)((edge != IR_EDGE_CLAMP) | ((uint32_t)first[i] < last));
+      span->ends[1][i] = first[i] + 1;
+    }
     apply_edge(edge, size, period, span->ends[1]);
   }
   apply_edge(edge, size, period, first);
-  if (edge == IR_EDGE_CLAMP && footprint == IR_BLENDED)
-    IR_EACH_IN_BATCH (i) span->fraction[i] = first[i] == span->ends[1][i] ? 0 : span->fraction[i];
 }
 
 IR_VECTORISED void ir_find_taps(const ir_request *request, const ir_texture_level *level,

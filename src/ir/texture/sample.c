@@ -23,8 +23,10 @@ IR_INLINE void find_cell(const ir_request *request, unsigned level, ir_footprint
   c->level = &request->texture->levels[level];
   for (unsigned axis = 0; axis < axes; axis++)
     ir_find_span(request, c->level, axis, footprint, &c->spans[axis]);
-  if (axes < 2) c->spans[1] = (ir_span){0};
-  if (axes < 3) memcpy(c->spans[2].ends[0], request->slice, sizeof request->slice);
+  if (axes < 2)
+    IR_EACH_IN_BATCH (i) c->spans[1].ends[0][i] = c->spans[1].fraction[i] = 0;
+  if (axes < 3)
+    IR_EACH_IN_BATCH (i) c->spans[2].ends[0][i] = (int32_t)request->slice[i];
 }
 
 IR_INLINE void load_taps(const ir_request *request, const cell *c, unsigned end,
@@ -44,6 +46,10 @@ IR_INLINE void decode(ir_texel_format format, ir_texels *texels) {
 
 // Sets each lane's share of a level. Returns whether any lane has one.
 IR_INLINE bool share_of_level(const ir_request *request, unsigned level, int32_t *weight) {
+  if (request->texture->level_count == 1) {
+    IR_EACH_IN_BATCH (i) weight[i] = IR_WHOLE_WEIGHT;
+    return true;
+  }
   int32_t any = 0;
   IR_EACH_IN_BATCH (i) {
     int32_t distance = abs(request->level[i] - (int32_t)level * IR_WHOLE_WEIGHT);
@@ -99,7 +105,7 @@ IR_INLINE void sample_blended(const ir_request *request, ir_texels *result) {
   for (unsigned level = 0; level < texture->level_count; level++) {
     ir_share shares[2];
     if (!share_of_level(request, level, shares[0].weight)) continue;
-    memcpy(shares[0].counts, shares[0].weight, sizeof shares[0].counts);
+    IR_EACH_IN_BATCH (i) shares[0].counts[i] = shares[0].weight[i];
     cell c;
     find_cell(request, level, texture->blends_texels ? IR_BLENDED : IR_NEAREST, &c);
     if (slices == 2) {
@@ -142,7 +148,7 @@ IR_INLINE void index_level(const ir_request *request, const ir_texture_level *le
   IR_EACH_IN_BATCH (i) indices[i] = request->slice[i] * strides[2];
   for (unsigned axis = 0; axis < request->axes; axis++) {
     uint32_t at[IR_BATCH], size = level->size[axis];
-    memcpy(at, request->at[axis], sizeof at);
+    IR_EACH_IN_BATCH (i) at[i] = request->at[axis][i];
     if (request->has_offsets)
       IR_EACH_IN_BATCH (i) at[i] += (uint32_t)request->offsets[axis][i];
     if (clamps)

@@ -26,7 +26,19 @@ typedef struct ir_geometry {
   bool is_layered, is_cube;
 } ir_geometry;
 
-ir_geometry ir_geometry_of(const ir_form *form);
+static inline ir_geometry ir_geometry_of(const ir_form *form) {
+  for (unsigned i = 0; i < IR_MAX_WORDS; i++) {
+    switch (form->words[i]) {
+    case IR_W_1D: return (ir_geometry){1, false, false};
+    case IR_W_2D: return (ir_geometry){2, false, false};
+    case IR_W_A1D: return (ir_geometry){1, true, false};
+    case IR_W_A2D: return (ir_geometry){2, true, false};
+    case IR_W_CUBE: return (ir_geometry){3, false, true};
+    case IR_W_ACUBE: return (ir_geometry){3, true, true};
+    }
+  }
+  return (ir_geometry){3, false, false};
+}
 
 // Where a batch samples one texture.
 typedef struct ir_request {

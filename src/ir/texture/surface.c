@@ -3,61 +3,82 @@
 #include "ir/semantics/atomic.h"
 #include "ir/texture/sampler.h"
 
+// One instruction, with what it needs to know of the surface of the lane in hand.
 typedef struct access {
   const ir_step *step;
-  ir_geometry geometry;
-  ir_word beyond;  // IR_W_TRAP, IR_W_CLAMP or IR_W_ZERO
-  bool in_texels;  // x counts texels, not bytes
-  unsigned values; // the first source after the coordinates
+  const uint64_t *coordinates[3]; // x, y, and z or the layer
+  int64_t slice_mask;             // a layer is 16 bits
+  ir_word beyond;                 // IR_W_TRAP, IR_W_CLAMP or IR_W_ZERO
+  bool in_texels;                 // x counts texels, not bytes
+  unsigned values;                // the first source after the coordinates
+  unsigned bytes;                 // 0 for a texel
+
+  const ir_texture *surface;
+  uint8_t *base;
+  int64_t x_scale, x_spare, last[3], row_bytes, slice_bytes;
 } access;
 
-static access decode_access(const ir_step *step) {
+IR_INLINE access decode_access(const ir_step *step, unsigned bytes) {
+  static const uint64_t zeros[IR_WARP_SIZE];
   const ir_form *form = step->form;
-  return (access){step, ir_geometry_of(form), IR_WHICH(form, IR_W_TRAP, IR_W_CLAMP, IR_W_ZERO),
-                  ir_has(form, IR_W_P), form->groups[form->op == IR_OP_SULD]};
-}
-
-static int64_t coordinate(const access *a, unsigned index, unsigned lane) {
-  return 1 + index < a->values ? (int32_t)a->step->src[1 + index][lane] : 0;
-}
-
-static void fault(const access *a, ir_fault kind) {
-  a->step->cta->grid->fault(a->step->cta, kind);
-}
-
-// The `bytes` bytes that a lane names, or NULL if the access is to be dropped.
-IR_INLINE uint8_t *locate(const access *a, unsigned lane, const ir_texture *surface,
-                          unsigned bytes) {
-  const ir_texture_level *level = &surface->levels[0];
-  int64_t texel_bytes = ir_texel_bytes(surface->format), at[3] = {0};
-  for (unsigned axis = 0; axis < a->geometry.axes; axis++)
-    at[axis] = coordinate(a, axis + a->geometry.is_layered, lane);
-  if (a->geometry.is_layered) at[2] = (uint16_t)coordinate(a, 0, lane);
-  if (a->in_texels) at[0] *= texel_bytes;
-  if (at[0] & (bytes - 1)) fault(a, IR_FAULT_MISALIGNED);
-
-  int64_t last[] = {(level->size[0] * texel_bytes - bytes) & -(int64_t)bytes, level->size[1] - 1,
-                    level->size[2] - 1};
+  ir_geometry geometry = ir_geometry_of(form);
+  access a = {.step = step,
+              .slice_mask = geometry.is_layered ? UINT16_MAX : -1,
+              .beyond = IR_WHICH(form, IR_W_TRAP, IR_W_CLAMP, IR_W_ZERO),
+              .in_texels = ir_has(form, IR_W_P),
+              .values = form->groups[form->op == IR_OP_SULD],
+              .bytes = bytes};
   for (unsigned axis = 0; axis < 3; axis++) {
-    if (at[axis] >= 0 && at[axis] <= last[axis]) continue;
-    if (a->beyond == IR_W_TRAP) fault(a, IR_FAULT_ADDRESS);
-    if (a->beyond == IR_W_ZERO || last[axis] < 0) return NULL;
-    at[axis] = at[axis] < 0 ? 0 : last[axis];
+    unsigned source = geometry.is_layered ? 1 + (axis + 1) % 3 : 1 + axis;
+    bool is_written = axis < geometry.axes || (axis == 2 && geometry.is_layered);
+    a.coordinates[axis] = is_written && source < a.values ? step->src[source] : zeros;
   }
-  int64_t row = at[2] * level->size[1] + at[1];
-  return (uint8_t *)(uintptr_t)level->address + row * level->row_texels * texel_bytes + at[0];
+  return a;
 }
 
-static const ir_texture *surface_of(const ir_step *step, unsigned lane) {
-  return ir_texture_of(step, step->src[0][lane]);
+IR_INLINE void choose_surface(access *a, uint64_t handle) {
+  a->surface = ir_texture_of(a->step, handle);
+  const ir_texture_level *level = &a->surface->levels[0];
+  int64_t texel_bytes = ir_texel_bytes(a->surface->format),
+          bytes = a->bytes ? a->bytes : texel_bytes;
+  a->base = (uint8_t *)(uintptr_t)level->address;
+  a->x_scale = a->in_texels ? texel_bytes : 1;
+  a->x_spare = bytes - 1;
+  a->last[0] = (level->size[0] * texel_bytes - bytes) & -bytes;
+  a->last[1] = level->size[1] - 1L;
+  a->last[2] = level->size[2] - 1L;
+  a->row_bytes = level->row_texels * texel_bytes;
+  a->slice_bytes = a->row_bytes * level->size[1];
+}
+
+IR_INLINE int64_t clamped(int64_t x, int64_t last) {
+  return MAX_OF(MIN_OF(x, last), 0);
+}
+
+// The bytes that a lane names, or NULL if the access is to be dropped.
+IR_INLINE uint8_t *locate(access *a, unsigned lane) {
+  ir_cta *cta = a->step->cta;
+  uint64_t handle = a->step->src[0][lane];
+  if (!a->surface || handle != (uintptr_t)a->surface) choose_surface(a, handle);
+  int64_t x = (int32_t)a->coordinates[0][lane] * a->x_scale, y = (int32_t)a->coordinates[1][lane];
+  int64_t z = (int32_t)a->coordinates[2][lane] & a->slice_mask;
+  if (x & a->x_spare) cta->grid->fault(cta, IR_FAULT_MISALIGNED);
+  if ((x | y | z | (a->last[0] - x) | (a->last[1] - y) | (a->last[2] - z)) < 0) {
+    if (a->beyond == IR_W_TRAP) cta->grid->fault(cta, IR_FAULT_ADDRESS);
+    if (a->beyond == IR_W_ZERO || a->last[0] < 0) return NULL;
+    x = clamped(x, a->last[0]);
+    y = clamped(y, a->last[1]);
+    z = clamped(z, a->last[2]);
+  }
+  return a->base + z * a->slice_bytes + y * a->row_bytes + x;
 }
 
 // With a constant `bytes`, each copy is one move.
 IR_INLINE void load_elements(const ir_step *step, unsigned bytes) {
-  access a = decode_access(step);
   unsigned count = step->form->dst_count;
+  access a = decode_access(step, bytes * count);
   IR_EACH_LANE (lane, step->active) {
-    const uint8_t *at = locate(&a, lane, surface_of(step, lane), bytes * count);
+    const uint8_t *at = locate(&a, lane);
     for (unsigned i = 0; i < count; i++) {
       uint64_t value = 0;
       if (at) memcpy(&value, at + (size_t)i * bytes, bytes);
@@ -67,10 +88,10 @@ IR_INLINE void load_elements(const ir_step *step, unsigned bytes) {
 }
 
 IR_INLINE void store_elements(const ir_step *step, unsigned bytes) {
-  access a = decode_access(step);
-  unsigned count = step->form->src_count - a.values;
+  unsigned count = step->form->groups[1];
+  access a = decode_access(step, bytes * count);
   IR_EACH_LANE (lane, step->active) {
-    uint8_t *at = locate(&a, lane, surface_of(step, lane), bytes * count);
+    uint8_t *at = locate(&a, lane);
     for (unsigned i = 0; at && i < count; i++)
       memcpy(at + (size_t)i * bytes, &step->src[a.values + i][lane], bytes);
   }
@@ -95,26 +116,24 @@ void ir_do_sust(const ir_step *step) {
 }
 
 void ir_do_sust_formatted(const ir_step *step) {
-  access a = decode_access(step);
+  access a = decode_access(step, 0);
   IR_EACH_LANE (lane, step->active) {
-    const ir_texture *surface = surface_of(step, lane);
     uint32_t values[4] = {0};
     for (unsigned i = a.values; i < step->form->src_count; i++)
       values[i - a.values] = (uint32_t)step->src[i][lane];
-    uint8_t *at = locate(&a, lane, surface, ir_texel_bytes(surface->format));
-    if (at) ir_encode_texel(surface->format, values, true, at);
+    uint8_t *at = locate(&a, lane);
+    if (at) ir_encode_texel(a.surface->format, values, true, at);
   }
 }
 
 // Addressed by texel, a reduction takes its sign from the surface's format.
 void ir_do_sured(const ir_step *step) {
-  access a = decode_access(step);
   ir_update update = ir_update_of(step);
+  access a = decode_access(step, update.bytes);
   IR_EACH_LANE (lane, step->active) {
-    const ir_texture *surface = surface_of(step, lane);
-    bool is_signed = surface->format.kind == IR_TEXEL_SIGNED;
+    uint8_t *at = locate(&a, lane);
+    bool is_signed = a.surface->format.kind == IR_TEXEL_SIGNED;
     if (a.in_texels) update.type = ir_integer_type(update.bytes * 8, is_signed);
-    uint8_t *at = locate(&a, lane, surface, update.bytes);
     if (at) ir_apply_update(&update, at, step->src[a.values][lane], 0);
   }
 }
@@ -139,7 +158,7 @@ void ir_do_texture_query(const ir_step *step) {
   const ir_form *form = step->form;
   unsigned axis = ir_has(form, IR_W_HEIGHT) + 2 * ir_has(form, IR_W_DEPTH);
   IR_EACH_LANE (lane, step->active) {
-    const ir_texture *texture = surface_of(step, lane);
+    const ir_texture *texture = ir_texture_of(step, step->src[0][lane]);
     uint32_t level = form->src_count > 1 ? (uint32_t)step->src[1][lane] : 0;
     step->dst[0][lane] = form->op == IR_OP_SUQ ? surface_size(texture, level, axis)
                                                : texture_size(texture, level, axis);

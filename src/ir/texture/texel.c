@@ -34,16 +34,22 @@ static bool is_signed(ir_texel_format format) {
   return format.kind == IR_TEXEL_SIGNED || format.kind == IR_TEXEL_SNORM;
 }
 
-// With a constant `bytes`, each copy is one load.
+IR_INLINE uint32_t word_at(const uint8_t *base, size_t index, unsigned bytes) {
+  if (bytes == 1) return base[index];
+  return bytes == 2 ? ((const uint16_t *)base)[index] : ((const uint32_t *)base)[index];
+}
+
+// Lanes in the border load the first texel and drop it, so that the loop has no branch.
 IR_INLINE void load_words(const ir_texture *texture, const uint8_t *base, const uint32_t *indices,
                           unsigned bytes, uint32_t words[4][IR_BATCH]) {
-  for (unsigned i = 0; i < IR_BATCH; i++) {
-    const uint8_t *texel =
-        indices[i] == IR_BORDER_TEXEL ? texture->border : base + (size_t)indices[i] * bytes;
-    for (unsigned word = 0; word < divide_up(bytes, 4); word++) {
-      uint32_t value = 0;
-      memcpy(&value, texel + 4 * word, MIN_OF(bytes, 4));
-      words[word][i] = value;
+  size_t count = divide_up(bytes, 4);
+  for (unsigned word = 0; word < count; word++) {
+    uint32_t border = texture->border[word], *to = words[word];
+    const uint8_t *first = base + 4 * word;
+    IR_EACH_IN_BATCH (i) {
+      uint32_t outside = -(uint32_t)(indices[i] == IR_BORDER_TEXEL);
+      uint32_t loaded = word_at(first, (indices[i] & ~outside) * count, bytes);
+      to[i] = (loaded & ~outside) | (border & outside);
     }
   }
 }
@@ -131,7 +137,7 @@ static uint32_t encode_channel(ir_texel_format format, unsigned channel, uint32_
 }
 
 void ir_encode_texel(ir_texel_format format, const uint32_t values[4], bool saturates,
-                     uint8_t *texel) {
+                     void *texel) {
   uint32_t words[4] = {0};
   for (unsigned channel = 0; channel < format.channels; channel++) {
     uint32_t bits = encode_channel(format, channel, values[channel], saturates);

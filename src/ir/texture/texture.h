@@ -50,7 +50,7 @@ typedef struct ir_texture {
   uint8_t edges[3]; // ir_edge; only normalised coordinates wrap or mirror
   bool is_normalised, blends_texels, blends_levels, is_seamless;
   int32_t level_bias, least_level, most_level; // in 256ths
-  uint8_t border[IR_MAX_TEXEL_BYTES];          // a texel
+  uint32_t border[IR_MAX_TEXEL_BYTES / 4];     // a texel
 
   uint32_t level_count;
   ir_texture_level levels[IR_MAX_TEXTURE_LEVELS];
@@ -58,8 +58,7 @@ typedef struct ir_texture {
 
 // Makes a texel from four floats or, for the integer kinds, four integers, as the GPU does for a
 // border colour or a formatted store. Integers that do not fit are cut, unless `saturates`.
-void ir_encode_texel(ir_texel_format format, const uint32_t values[4], bool saturates,
-                     uint8_t *texel);
+void ir_encode_texel(ir_texel_format format, const uint32_t values[4], bool saturates, void *texel);
 
 // A level of detail in 256ths.
 int32_t ir_fixed_level(float level);
