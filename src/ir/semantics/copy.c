@@ -14,19 +14,32 @@ static uint32_t source_bytes(const ir_step *step, unsigned lane, uint32_t bytes)
   return MIN_OF(operand, bytes);
 }
 
-void ir_do_cp_async(const ir_step *step) {
-  ir_window shared = ir_window_of(step->cta, IR_W_SHARED);
-  ir_window global = ir_window_of(step->cta, IR_W_GLOBAL);
-  bool is_partial = step->form->src_count - ir_has(step->form, IR_W_L2_CACHE_HINT) > 3;
+IR_INLINE void copy_small(const ir_step *step, uint32_t bytes) {
+  const ir_window shared = {step->cta, IR_W_SHARED, step->cta->shared, step->cta->shared_end};
+  const ir_window global = {.cta = step->cta};
+  const uint64_t *targets = step->src[0];
+  const uint64_t *sources = step->src[1];
+  bool is_partial = step->form->src_count > 3 + ir_has(step->form, IR_W_L2_CACHE_HINT);
   IR_EACH_LANE (lane, step->active) {
-    uint32_t bytes = (uint32_t)step->src[2][lane];
     uint32_t read = is_partial ? source_bytes(step, lane, bytes) : bytes;
-    uint8_t *to = ir_locate(&shared, step->src[0][lane], bytes);
-    if (read == BULK_ALIGNMENT) // the usual size, in one move
-      memcpy(to, ir_locate(&global, step->src[1][lane], bytes), BULK_ALIGNMENT);
-    else if (read)
-      memcpy(to, ir_locate(&global, step->src[1][lane], bytes), read);
-    if (read < bytes) memset(to + read, 0, bytes - read);
+    uint8_t *to = ir_locate(&shared, targets[lane], bytes);
+    if (read == bytes) {
+      memcpy(to, ir_locate(&global, sources[lane], bytes), bytes);
+      continue;
+    }
+    memset(to, 0, bytes);
+    if (read) memcpy(to, ir_locate(&global, sources[lane], bytes), read);
+  }
+}
+
+// The size is an immediate, so any lane has it.
+void ir_do_cp_async(const ir_step *step) {
+  if (!step->active) return;
+  switch ((uint32_t)step->src[2][__builtin_ctz(step->active)]) {
+  case 4: copy_small(step, 4); break;
+  case 8: copy_small(step, 8); break;
+  case 16: copy_small(step, 16); break;
+  default: step->cta->grid->fault(step->cta, IR_FAULT_INSTRUCTION);
   }
 }
 

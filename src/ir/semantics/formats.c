@@ -3,20 +3,24 @@
 #include <fenv.h>
 
 ir_float_mode ir_float_mode_of(const ir_form *form) {
-  ir_float_mode mode = {.rounding = IR_TO_NEAREST};
-  for (unsigned i = 0; i < IR_MAX_WORDS && form->words[i]; i++) {
-    ir_word word = form->words[i];
-    if (word == IR_W_RZ || word == IR_W_RZI) mode.rounding = IR_TO_ZERO;
-    if (word == IR_W_RM || word == IR_W_RMI) mode.rounding = IR_DOWNWARD;
-    if (word == IR_W_RP || word == IR_W_RPI) mode.rounding = IR_UPWARD;
-    mode.to_integral |=
-        word == IR_W_RNI || word == IR_W_RZI || word == IR_W_RMI || word == IR_W_RPI;
-    mode.ftz |= word == IR_W_FTZ;
-    mode.sat |= word == IR_W_SAT;
-    mode.relu |= word == IR_W_RELU;
-    mode.satfinite |= word == IR_W_SATFINITE;
-  }
-  return mode;
+  enum { ROUNDING = 3, INTEGRAL = 4, FTZ = 8, SAT = 16, RELU = 32, SATFINITE = 64 };
+  static const uint8_t flags_of[IR_WORD_COUNT] = {
+      [IR_W_RZ] = IR_TO_ZERO,
+      [IR_W_RM] = IR_DOWNWARD,
+      [IR_W_RP] = IR_UPWARD,
+      [IR_W_RNI] = INTEGRAL | IR_TO_NEAREST,
+      [IR_W_RZI] = INTEGRAL | IR_TO_ZERO,
+      [IR_W_RMI] = INTEGRAL | IR_DOWNWARD,
+      [IR_W_RPI] = INTEGRAL | IR_UPWARD,
+      [IR_W_FTZ] = FTZ,
+      [IR_W_SAT] = SAT,
+      [IR_W_RELU] = RELU,
+      [IR_W_SATFINITE] = SATFINITE,
+  };
+  unsigned flags = 0;
+  for (unsigned i = 0; i < IR_MAX_WORDS && form->words[i]; i++) flags |= flags_of[form->words[i]];
+  return (ir_float_mode){flags & ROUNDING, flags & INTEGRAL, flags & FTZ,
+                         flags & SAT,      flags & RELU,     flags & SATFINITE};
 }
 
 const ir_format *ir_format_of(ir_type type) {
@@ -47,12 +51,23 @@ uint64_t ir_float_extreme(const ir_format *f, bool is_max, uint64_t a, uint64_t 
   return (order_of(f, a) < order_of(f, b)) == is_max ? b : a;
 }
 
+// The C library also sets the x87 unit, which nothing here uses and which costs several times more.
+static void set_rounding(int mode) {
+#ifdef __x86_64__
+  enum { SSE_SHIFT = 3 }; // from the bits that <fenv.h> names to those of MXCSR
+  __builtin_ia32_ldmxcsr((__builtin_ia32_stmxcsr() & ~(FE_TOWARDZERO << SSE_SHIFT)) |
+                         mode << SSE_SHIFT);
+#else
+  fesetround(mode);
+#endif
+}
+
 void ir_begin_rounding(ir_rounding rounding) {
   static const int modes[] = {
       [IR_TO_ZERO] = FE_TOWARDZERO, [IR_DOWNWARD] = FE_DOWNWARD, [IR_UPWARD] = FE_UPWARD};
-  if (rounding != IR_TO_NEAREST) fesetround(modes[rounding]);
+  if (rounding != IR_TO_NEAREST) set_rounding(modes[rounding]);
 }
 
 void ir_end_rounding(ir_rounding rounding) {
-  if (rounding != IR_TO_NEAREST) fesetround(FE_TONEAREST);
+  if (rounding != IR_TO_NEAREST) set_rounding(FE_TONEAREST);
 }

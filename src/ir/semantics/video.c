@@ -87,7 +87,7 @@ static int64_t saturate(const video_mode *mode, ir_width w, int64_t value) {
   if (mode->op == IR_OP_VSHL || mode->op == IR_OP_VSHR)
     return (int32_t)ir_clamp(ir_make_width(32, w.sign), sign_extend(value, 34));
   if (w.bits < 32) return (int64_t)MIN_OF((uint64_t)value, w.mask - w.sign);
-  if (mode->op == IR_OP_VABSDIFF && !w.sign) return (uint32_t)value;
+  if (mode->op == IR_OP_VABSDIFF && !w.sign) return value;
   return is_sum(mode) && !w.sign ? MAX_OF(value, 0) : ir_clamp(w, value);
 }
 
