@@ -68,6 +68,10 @@ CUresult rt_module_get(rt_library *library, rt_context *context, rt_module **fou
   device_module *loaded = backend->ops->load(backend, library->source, &error);
   if (!loaded) return rt_fail(CUDA_ERROR_INVALID_PTX, "%s", error.text);
 
+  // Managed variables exist once, whichever contexts use them.
+  const rt_module *twin = LIST_FIRST(&library->modules);
+  if (twin) backend->ops->share_managed(loaded, twin->loaded);
+
   rt_module *module = RT_NEW(rt_module);
   rt_object_add(&module->object, &rt_module_class, context);
   module->library = library;
@@ -92,6 +96,8 @@ void rt_module_destroy(rt_module *module) {
   device *backend = rt_backend(module->object.context);
   backend->ops->unload(backend, module->loaded);
   LIST_REMOVE(module, library_link);
+  // The managed variables may have been listed under this module.
+  if (!LIST_EMPTY(&library->modules)) list_variables(LIST_FIRST(&library->modules));
   rt_object_remove(&module->object);
   if (module->owns_library) rt_library_destroy(library);
   free((void *)module->functions);

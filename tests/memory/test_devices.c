@@ -84,6 +84,31 @@ static void each_device_has_its_own_pool(void **state) {
   assert_int_equal(flags, CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 }
 
+static CUdeviceptr variable_on(int device, CUlibrary library, const char *name) {
+  CUdeviceptr address;
+  DO(cudaSetDevice(device));
+  DO(cuLibraryGetGlobal(&address, NULL, library, name));
+  return address;
+}
+
+static void only_managed_variables_are_common_to_devices(void **state) {
+  (void)state;
+  static const char ptx[] = ".version 8.0\n.target sm_90\n.address_size 64\n"
+                            ".visible .global .attribute(.managed) .u32 common = 1;\n"
+                            ".visible .global .u32 own = 1;\n";
+  CUlibrary library;
+  DO(cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
+  DO(poke(variable_on(0, library, "own"), 5));
+  DO(poke(variable_on(0, library, "common"), 5));
+  assert_int_equal(peek(variable_on(1, library, "own")), 1);
+  assert_int_equal(peek(variable_on(1, library, "common")), 5);
+  DO(cudaSetDevice(0));
+  DO(cudaDeviceReset());
+  assert_int_equal(peek(variable_on(1, library, "common")), 5);
+  assert_int_equal(peek(variable_on(0, library, "common")), 5);
+  DO(cuLibraryUnload(library));
+}
+
 // Runs this program to list the buses of the devices that it sees, which are numbered from 1.
 static const char *buses_seen(const char *choice) {
   static char text[256];
@@ -129,6 +154,7 @@ int main(int argc, char **argv) {
       cmocka_unit_test(access_is_one_way_and_ends_with_either_context),
       cmocka_unit_test(a_copy_takes_its_turn_on_both_devices),
       cmocka_unit_test(each_device_has_its_own_pool),
+      cmocka_unit_test(only_managed_variables_are_common_to_devices),
       cmocka_unit_test(the_environment_chooses_and_orders_devices),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
