@@ -81,6 +81,8 @@ CUresult cuda_launch_operation(const rt_launch *launch, void **arguments, void *
   size_t size = launch->function->declared->param_bytes;
   *operation =
       (rt_operation){.kind = RT_LAUNCH, .launch = *launch, .data = bytes, .data_size = size};
+  if (cuda_this_thread.call.api == CUDA_RUNTIME_12 && !rt_launch_fits_device(launch))
+    return cudaErrorInvalidConfiguration;
   RT_TRY(rt_launch_check(&operation->launch));
   if (!extra) return rt_launch_pack(launch->function, arguments, bytes);
   return arguments ? CUDA_ERROR_INVALID_VALUE : unpack_extra(extra, bytes, size);

@@ -70,17 +70,21 @@ unsigned rt_occupancy_clusters(const rt_launch *launch) {
   return clusters;
 }
 
+bool rt_launch_fits_device(const rt_launch *launch) {
+  for (int i = 0; i < 3; i++)
+    if (launch->grid[i] - 1 >= (unsigned)rt_h100[CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + i] ||
+        launch->block[i] - 1 >= (unsigned)rt_h100[CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i])
+      return false;
+  return volume(launch->block) <= RT_LIMIT(MAX_THREADS_PER_BLOCK);
+}
+
 static CUresult check_shape(const rt_launch *launch) {
   const ir_kernel *declared = launch->function->declared;
-  for (int i = 0; i < 3; i++) {
-    if (launch->grid[i] - 1 >= (unsigned)rt_h100[CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + i] ||
-        launch->block[i] - 1 >= (unsigned)rt_h100[CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i] ||
-        (declared->required_block[0] && launch->block[i] != declared->required_block[i]))
-      return CUDA_ERROR_INVALID_VALUE;
-  }
   uint64_t threads = volume(launch->block);
-  if (threads > RT_LIMIT(MAX_THREADS_PER_BLOCK) ||
-      (declared->max_threads && threads > declared->max_threads))
+  if (!rt_launch_fits_device(launch) ||
+      (declared->max_threads && threads > declared->max_threads) ||
+      (declared->required_block[0] &&
+       memcmp(launch->block, declared->required_block, sizeof launch->block) != 0))
     return CUDA_ERROR_INVALID_VALUE;
   return threads > launch->function->max_threads ? CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
                                                  : CUDA_SUCCESS;

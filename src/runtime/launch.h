@@ -6,6 +6,8 @@
 
 enum { RT_MAX_PARAMETER_BYTES = 32764 };
 
+// Whether the sizes of the grid and the block are possible for any kernel.
+bool rt_launch_fits_device(const rt_launch *launch);
 // Checks a launch of a prepared function, and fills in what follows from the function.
 CUresult rt_launch_check(rt_launch *launch);
 // A graph does not keep its kernels' modules loaded.
