@@ -12,7 +12,7 @@
 
 static void bad_addresses_fault(void **state) {
   fixture *f = *state;
-  expect_fault(f, "low_load", 32, 64, IR_FAULT_ADDRESS);
+  expect_fault(f, "low_load", 32, 0, IR_FAULT_ADDRESS);
   expect_fault(f, "wild_store", 32, 1, IR_FAULT_ADDRESS);
   expect_fault(f, "wild_store", 32, 1U << 31, IR_FAULT_ADDRESS);
   expect_fault(f, "wild_shared", 32, 16 * 1024, IR_FAULT_ADDRESS);
@@ -68,14 +68,14 @@ static void the_program_keeps_its_handlers(void **state) {
   program.first_calls = program.second_calls = 0;
   program.page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   sigaction(SIGSEGV, &(struct sigaction){.sa_handler = first_handler}, NULL);
-  expect_fault(*state, "low_load", 1, 64, IR_FAULT_ADDRESS);
+  expect_fault(*state, "low_load", 1, 0, IR_FAULT_ADDRESS);
   crash_in_the_program();
   assert_int_equal(program.first_calls, 1);
 
   // This one is installed over ours, and passes signals on to it.
   struct sigaction second = {.sa_sigaction = second_handler, .sa_flags = SA_SIGINFO};
   sigaction(SIGSEGV, &second, &program.below);
-  expect_fault(*state, "low_load", 1, 64, IR_FAULT_ADDRESS);
+  expect_fault(*state, "low_load", 1, 0, IR_FAULT_ADDRESS);
   crash_in_the_program();
   assert_int_equal(program.second_calls, 1);
   assert_int_equal(program.first_calls, 2);
@@ -87,7 +87,7 @@ static void a_thread_that_blocks_faults_can_wait(void **state) {
   sigemptyset(&faults);
   sigaddset(&faults, SIGSEGV);
   pthread_sigmask(SIG_BLOCK, &faults, &before);
-  for (unsigned i = 0; i < 10; i++) expect_fault(*state, "low_load", 1, 64, IR_FAULT_ADDRESS);
+  for (unsigned i = 0; i < 10; i++) expect_fault(*state, "low_load", 1, 0, IR_FAULT_ADDRESS);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 

@@ -8,6 +8,7 @@
 #include "device/cpu/fibre.h"
 #include "device/cpu/support.h"
 #include "device/host/rendezvous.h"
+#include "device/host/sanitizer.h"
 
 enum {
   MOST_WARPS = IR_MAX_BLOCK_THREADS / IR_WARP_SIZE,
@@ -206,7 +207,9 @@ static void resume(warp *w, strand *s) {
   for (;;) {
     w->view.live = s->lanes;
     w->view.others = w->alive & ~s->lanes;
+    host_sanitizer_enter_fibre(w->crew, (size_t)(w->stack_top - (uint8_t *)w->crew));
     cpu_fibre_switch(&w->crew->scheduler, s->stack_pointer);
+    host_sanitizer_leave_fibre();
     if (s->state != SPLITTING) return;
     copy_strand(w);
   }

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "base/bits.h"
+#include "device/host/sanitizer.h"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -161,6 +162,7 @@ bool host_fault_catch(void (*body)(void *context), void *context, host_fault *fa
   if (sigsetjmp(c.exit, 0)) {
     pthread_setspecific(catcher_key, NULL);
     fesetenv(FE_DFL_ENV);
+    host_sanitizer_leave_fibre();
     forget_abandoned_frames();
     return false;
   }
