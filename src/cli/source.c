@@ -66,9 +66,13 @@ static char *next_input(char **rule) {
   return name;
 }
 
+static int64_t nanoseconds(struct timespec time) {
+  return time.tv_sec * 1000000000 + time.tv_nsec;
+}
+
 // The cache's path for a program built from the files that `inputs` lists, as they are now.
 // False if one cannot be read, or has changed since `since`.
-static bool cached_path(const build *b, const char *inputs, time_t since, char program[PATH_MAX]) {
+static bool cached_path(const build *b, const char *inputs, int64_t since, char program[PATH_MAX]) {
   size_t size;
   diag error;
   char *rule = file_read(inputs, MOST_FILE_BYTES, &size, &error);
@@ -78,7 +82,7 @@ static bool cached_path(const build *b, const char *inputs, time_t since, char p
   for (const char *input; known && (input = next_input(&rest));) {
     struct stat status;
     char *text = file_read(input, MOST_FILE_BYTES, &size, &error);
-    known = text && stat(input, &status) == 0 && status.st_ctime <= since;
+    known = text && stat(input, &status) == 0 && nanoseconds(status.st_ctim) <= since;
     if (known) hash = XXH3_64bits_withSeed(text, size, hash);
     free(text);
   }
@@ -96,10 +100,11 @@ static bool is_whole(const char *program) {
   return whole;
 }
 
-static void remove_files(const char *folder) {
+static void remove_files(const char *folder, const char *except) {
   DIR *files = opendir(folder);
   if (!files) return;
-  for (struct dirent *file; (file = readdir(files));) unlinkat(dirfd(files), file->d_name, 0);
+  for (struct dirent *file; (file = readdir(files));)
+    if (strcmp(file->d_name, except) != 0) unlinkat(dirfd(files), file->d_name, 0);
   closedir(files);
 }
 
@@ -128,11 +133,12 @@ static bool run_nvcc(const build *b) {
   return started && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static bool keep(const build *b, time_t started, char program[PATH_MAX]) {
+static bool keep(const build *b, int64_t started, char program[PATH_MAX]) {
   char from[PATH_MAX], to[PATH_MAX];
   if (!b->entry[0] || !cached_path(b, in_folder(from, b->scratch, "inputs"), started, program))
     return false;
-  remove_files(b->entry);
+  // Another run may be about to start the same program.
+  remove_files(b->entry, basename(program));
   rename(from, in_folder(to, b->entry, "inputs"));
   return rename(in_folder(from, b->scratch, "program"), program) == 0;
 }
@@ -144,7 +150,9 @@ static int compile(build *b, const char *name, char program[PATH_MAX]) {
                b->entry[0] ? b->entry : temporary) >= (int)sizeof b->scratch ||
       !mkdtemp(b->scratch))
     return cli_fail(CLI_CANNOT_RUN, "cannot make %s: %s; set TMPDIR", b->scratch, strerror(errno));
-  time_t started = time(NULL);
+  struct timespec now;
+  clock_gettime(CLOCK_REALTIME, &now);
+  int64_t started = nanoseconds(now);
   bool built = run_nvcc(b);
   // The descriptor keeps the program, whatever happens to its name.
   int file = built ? open(in_folder(program, b->scratch, "program"), O_RDONLY) : -1;
@@ -152,7 +160,7 @@ static int compile(build *b, const char *name, char program[PATH_MAX]) {
     snprintf(program, PATH_MAX, "/proc/self/fd/%d", file);
   else if (file >= 0)
     close(file);
-  remove_files(b->scratch);
+  remove_files(b->scratch, "");
   rmdir(b->scratch);
   return file >= 0 ? 0 : cli_fail(CLI_FAILED, "nvcc could not build %s", name);
 }
@@ -171,7 +179,7 @@ int cli_build_source(const char *source, const char *cache_folder, char program[
                     b.source);
   if (!strpbrk(cache_folder, "$`\"\\\n")) find_entry(&b, cache_folder);
   char inputs[PATH_MAX];
-  if (b.entry[0] && cached_path(&b, in_folder(inputs, b.entry, "inputs"), LONG_MAX, program) &&
+  if (b.entry[0] && cached_path(&b, in_folder(inputs, b.entry, "inputs"), INT64_MAX, program) &&
       is_whole(program))
     return 0;
   return compile(&b, source, program);

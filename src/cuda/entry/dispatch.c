@@ -1,5 +1,6 @@
 // What all API functions have in common: the lock, the last error, and the answer of one that is
 // not built.
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,6 +67,8 @@ __attribute__((visibility("default"))) uint64_t margay_call(cuda_entry *entry,
   CUresult status = (CUresult)forward(code, frame);
   rt_unlock();
   thread->call = outer;
+  // The caller is probably polling, on a core that the work could use.
+  if (status == CUDA_ERROR_NOT_READY) sched_yield();
   if (status != CUDA_SUCCESS && status != CUDA_ERROR_NOT_READY && entry->api != CUDA_DRIVER)
     thread->last_error = (cudaError_t)status;
   return status;
