@@ -95,16 +95,19 @@ IR_VECTORISED void ir_find_span(const ir_request *request, const ir_texture_leve
     span->fraction[i] = (positions[i] + shift) >> 1 & fraction_mask;
   }
   if (request->has_offsets) add_offsets(request->offsets[axis], period, first);
+  int32_t any = 0;
   if (footprint == IR_BLENDED) {
     uint32_t last = edge == IR_EDGE_CLAMP ? (uint32_t)size - 1 : 0;
     IR_EACH_IN_BATCH (i) {
       // Past a clamped edge both ends are one texel, which takes the whole weight.
       span->fraction[i] &= -(int32_t)((edge != IR_EDGE_CLAMP) | ((uint32_t)first[i] < last));
       span->ends[1][i] = first[i] + 1;
+      any |= span->fraction[i];
     }
     apply_edge(edge, size, period, span->ends[1]);
   }
   apply_edge(edge, size, period, first);
+  span->has_fraction = any != 0;
 }
 
 IR_VECTORISED void ir_find_taps(const ir_request *request, const ir_texture_level *level,

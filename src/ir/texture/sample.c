@@ -21,6 +21,7 @@ IR_INLINE void find_cell(const ir_request *request, unsigned level, ir_footprint
                          cell *c) {
   unsigned axes = axes_that_matter(request);
   c->level = &request->texture->levels[level];
+  c->spans[1].has_fraction = c->spans[2].has_fraction = false;
   for (unsigned axis = 0; axis < axes; axis++)
     ir_find_span(request, c->level, axis, footprint, &c->spans[axis]);
   if (axes < 2)
@@ -90,7 +91,10 @@ IR_INLINE void blend_slice(const ir_request *request, const cell *c, unsigned en
   const ir_texture *texture = request->texture;
   ir_taps taps;
   ir_texels texels[4];
-  taps.count = !texture->blends_texels ? 1 : axes_that_matter(request) == 1 ? 2 : 4;
+  // Programs often filter at the centres of texels, or of rows, where the other taps have no
+  // weight.
+  taps.count = c->spans[1].has_fraction ? 4 : 1 + c->spans[0].has_fraction;
+  if (texture->is_seamless && texture->is_cube && texture->blends_texels) taps.count = 4;
   load_taps(request, c, end, share, &taps, texels);
   for (unsigned channel = 0; channel < texture->format.channels; channel++)
     ir_blend_taps(texture->format, channel, &taps, texels, !b->is_started, &b->channels[channel]);
@@ -99,7 +103,6 @@ IR_INLINE void blend_slice(const ir_request *request, const cell *c, unsigned en
 
 IR_INLINE void sample_blended(const ir_request *request, ir_texels *result) {
   const ir_texture *texture = request->texture;
-  unsigned slices = request->axes == 3 && texture->blends_texels ? 2 : 1;
   blender b;
   b.is_started = false;
   for (unsigned level = 0; level < texture->level_count; level++) {
@@ -108,6 +111,7 @@ IR_INLINE void sample_blended(const ir_request *request, ir_texels *result) {
     IR_EACH_IN_BATCH (i) shares[0].counts[i] = shares[0].weight[i];
     cell c;
     find_cell(request, level, texture->blends_texels ? IR_BLENDED : IR_NEAREST, &c);
+    unsigned slices = 1 + c.spans[2].has_fraction;
     if (slices == 2) {
       IR_EACH_IN_BATCH (i) {
         shares[1].counts[i] = shares[0].weight[i] * c.spans[2].fraction[i];

@@ -56,6 +56,7 @@ typedef struct ir_request {
 typedef struct ir_span {
   int32_t ends[2][IR_BATCH];  // negative for the border
   int32_t fraction[IR_BATCH]; // in 256ths, towards the second
+  bool has_fraction;          // in any lane
 } ir_span;
 
 typedef enum ir_footprint {
