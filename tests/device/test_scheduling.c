@@ -65,6 +65,12 @@ static void blocks_wait_for_earlier_ones(void **state) {
   assert_int_equal(f->words[BLOCKS - 1], BLOCKS);
 }
 
+static void a_wait_need_not_be_volatile(void **state) {
+  fixture *f = *state;
+  expect_success(f, fixture_launch(f, "wait_loosely", 3, 1, 0));
+  assert_int_equal(f->words[0], 1);
+}
+
 static void expect_meeting(fixture *f, uint32_t blocks, uint32_t threads, bool is_cooperative) {
   device_launch launch = fixture_launch(f, "meet", blocks, threads, 3);
   launch.cooperative = is_cooperative;
@@ -168,6 +174,7 @@ int main(void) {
       DEVICE_TEST(work_is_done_though_nobody_waits),
       DEVICE_TEST(many_threads_launch_and_wait),
       DEVICE_TEST(blocks_wait_for_earlier_ones),
+      DEVICE_TEST(a_wait_need_not_be_volatile),
       DEVICE_TEST(as_many_blocks_as_a_gpu_holds_can_meet),
       DEVICE_TEST(a_cooperative_grid_has_a_workspace),
       DEVICE_TEST(no_more_blocks_start_than_a_gpu_holds),

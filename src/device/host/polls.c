@@ -6,7 +6,11 @@ static bool polls_directly(const ir_instr *instr) {
   if (instr->form.op == IR_OP_CALL) return false;
   if (instr->form.op == IR_OP_MOV && instr->src[0].kind == IR_SPECIAL)
     return ir_specials[instr->src[0].id].variation == IR_VARIES_WITH_TIME;
-  return ir_effects(&instr->form) & IR_POLLS;
+  // Programs also wait with a plain load and a fence, or with a load that skips a GPU's L1 cache.
+  const ir_form *form = &instr->form;
+  if (form->op == IR_OP_MEMBAR || form->op == IR_OP_FENCE) return true;
+  if (form->op == IR_OP_LD && (ir_has(form, IR_W_CG) || ir_has(form, IR_W_CV))) return true;
+  return ir_effects(form) & IR_POLLS;
 }
 
 static bool any_instr_polls(const ir_function *function) {
