@@ -22,7 +22,7 @@ typedef struct cpu_summary {
   // Whether the entry runs one warp, on a fibre, and may call the functions of strand.h. If not, it
   // runs the whole block in loops split at the barriers.
   uint32_t uses_fibres;
-  uint32_t polls;
+  uint32_t flushes; // the entry must run with the processor flushing subnormals
   uint32_t lanes, regions;
   uint32_t context_bytes; // that the entry needs for a block, or for a warp's stack
   uint32_t local_bytes;   // for each thread

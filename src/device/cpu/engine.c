@@ -2,6 +2,7 @@
 // compiling.
 #include <dlfcn.h>
 #include <limits.h>
+#include <pmmintrin.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -34,6 +35,15 @@ typedef struct kernel_state {
 
 static host_outcome run_in_loops(const host_code *code, host_block *block) {
   ((const compiled *)code)->image.entry(&block->cta, block->scratch);
+  return HOST_DONE;
+}
+
+// A fault in here arrives as a signal, which resets the mode.
+static host_outcome run_flushing(const host_code *code, host_block *block) {
+  unsigned mode = _mm_getcsr();
+  _mm_setcsr(mode | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+  run_in_loops(code, block);
+  _mm_setcsr(mode);
   return HOST_DONE;
 }
 
@@ -111,7 +121,7 @@ static compiled *install(const cpu_variant *variant, const cpu_object *object, d
   }
   const cpu_summary *s = &object->summary;
   c->variant = *variant;
-  c->code.run = s->uses_fibres ? run_on_fibres : run_in_loops;
+  c->code.run = s->uses_fibres ? run_on_fibres : s->flushes ? run_flushing : run_in_loops;
   c->code.stack_bytes = s->local_bytes;
   c->code.scratch_bytes =
       s->uses_fibres ? cpu_strands_scratch_bytes(warps_of(variant->block), s->context_bytes)

@@ -6,7 +6,8 @@
 
 // How the threads of a block are dealt to vectors. A vector always has consecutive threads.
 typedef struct ir_layout {
-  uint32_t block[3];
+  uint32_t block[3];    // the threads that run
+  uint32_t launched[3]; // %ntid, which is larger where the other threads would change nothing
   uint32_t lanes;
   // The threads form rows of this length, each starting a new vector. It is block[0], or the whole
   // block, or in between: the product of the first dimensions.

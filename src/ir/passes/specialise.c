@@ -67,7 +67,7 @@ static ir_operand value_of(ir_builder *b, const ir_layout *layout, ir_special sp
   case IR_SR_TID_Z: return thread_index(b, layout, special - IR_SR_TID_X);
   case IR_SR_NTID_X:
   case IR_SR_NTID_Y:
-  case IR_SR_NTID_Z: return ir_imm(layout->block[special - IR_SR_NTID_X]);
+  case IR_SR_NTID_Z: return ir_imm(layout->launched[special - IR_SR_NTID_X]);
   case IR_SR_LANEID: return warp_lane(b, layout);
   case IR_SR_WARPID: return by_constant(b, IR_OP_DIV, thread_number(b, layout), IR_WARP_SIZE);
   case IR_SR_LANEMASK_EQ: return lane_mask(b, layout, 1, 0);

@@ -12,9 +12,9 @@ bool cpu_is_inlined_access(const ir_instr *instr) {
   ir_type type = form->types[0];
   if (reach == IR_REACH_CLUSTER || IR_WHICH(form, IR_W_V2, IR_W_V4, IR_W_V8, IR_W_INC, IR_W_DEC))
     return false;
-  // A generic f32 sum flushes subnormals or not by where it points.
-  return ir_type_is_integer(type) || type == IR_F64 ||
-         (type == IR_F32 && reach != IR_REACH_GENERIC);
+  // What a float sum does with subnormals and NaNs depends on where a generic address points.
+  return ir_type_is_integer(type) ||
+         ((type == IR_F32 || type == IR_F64) && reach != IR_REACH_GENERIC);
 }
 
 static value to_pointer(emitter *e, value address) {

@@ -22,8 +22,15 @@ static value add_reals(emitter *e, const update *u, value old, value b) {
   if (u->a.type == IR_F32)
     return ll_select(e, ll_compare_reals(e, LLVMRealUNO, sum, sum),
                      ll_constant(LLVMTypeOf(bits), IR_F32_NAN), bits);
-  return ll_select(e, ll_compare_reals(e, LLVMRealUNO, ll_as_real(e, b), ll_as_real(e, b)),
-                   ll_with(e, LLVMOr, b, IR_F64_QUIET), bits);
+  // Of two NaNs, global memory keeps the new one as it is, and shared memory the old one made
+  // quiet.
+  bool is_shared = u->a.reach == IR_REACH_SHARED;
+  for (unsigned i = 0; i < 2; i++) {
+    value x = i == is_shared ? old : b;
+    value is_nan = ll_compare_reals(e, LLVMRealUNO, ll_as_real(e, x), ll_as_real(e, x));
+    bits = ll_select(e, is_nan, is_shared ? ll_with(e, LLVMOr, x, IR_F64_QUIET) : x, bits);
+  }
+  return bits;
 }
 
 static value combine(emitter *e, const update *u, value old, value b, value c) {
@@ -122,7 +129,7 @@ static value apply_each(emitter *e, const update *u, value cell) {
                 u->operation == IR_W_CAS ? prepare(e, u, 2) : (per_lane){0},
                 cell,
                 emit_spill_index(e, &u->a.at),
-                u->has_result ? ll_variable(e, vector) : NULL};
+                u->has_result ? emit_spill_place(e) : NULL};
   (u->a.reach == IR_REACH_SHARED ? emit_for_lanes_quickly : emit_for_lanes)(e, apply_lane, &s);
   return s.seen ? ll_load(e, vector, s.seen) : NULL;
 }

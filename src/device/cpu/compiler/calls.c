@@ -60,7 +60,8 @@ static value pass_operands(emitter *e, const ir_form *form, const ir_operand *so
   for (unsigned i = 0; i < form->src_count; i++) {
     value x = emit_operand(e, sources[i], IR_U64);
     if (sources[i].kind == IR_REG) x = ll_with(e, LLVMAdd, x, (uint64_t)sources[i].value);
-    ll_store(e, x, slot(e, buffer, form->dst_count + i));
+    // Volatile spares LLVM a quadratic search for stores to merge.
+    LLVMSetVolatile(ll_store(e, x, slot(e, buffer, form->dst_count + i)), true);
   }
   return buffer;
 }

@@ -11,16 +11,17 @@
 #include "base/file.h"
 #include "device/cpu/compiler/emit.h"
 
-#define PIPELINE "sroa,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce"
+#define PIPELINE "mem2reg,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce"
 
 enum { DEEPEST_RECURSION_BYTES = 64 << 20, LEAST_FRAME_BYTES = 16 };
 
 static void start_llvm(void) {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
-  // Scheduling after register allocation takes long on large blocks, and gains nothing on
-  // processors that reorder for themselves.
-  static const char *const options[] = {"margay", "-enable-post-misched=false"};
+  // These steps take quadratic time on long blocks, and gain nothing on this code.
+  static const char *const options[] = {
+      "margay", "-enable-post-misched=false", "-combiner-store-merging=false",
+      "-dag-maps-huge-region=100", "-cgp-max-address-users-to-scan=8"};
   LLVMParseCommandLineOptions(COUNT_OF(options), options, NULL);
 }
 
@@ -75,7 +76,7 @@ static void emit_program(emit_module *m) {
   uint64_t frames = (uint64_t)plan->frame_slots * plan->layout.lanes * plan->stack_bytes;
   cpu_summary *summary = m->summary;
   summary->uses_fibres = plan->uses_fibres;
-  summary->polls = plan->polls;
+  summary->flushes = plan->flushes_always;
   summary->lanes = plan->layout.lanes;
   summary->regions = plan->functions[0].regions.count;
   summary->context_bytes = plan->uses_fibres ? stack_for(plan, bytes) : (uint32_t)bytes;

@@ -78,13 +78,17 @@ static value reformat(emitter *e, const ir_instr *instr) {
   if (to == from) return to_integral(e, form, emit_real_source(e, instr, 0, from));
   if (ir_has(form, IR_W_FTZ) && to == IR_F64) return NULL;
   value x = emit_operand(e, instr->src[0], from);
-  return LLVMBuildFPCast(e->b, x, ll_shaped(ll_type(e, to), x), "");
+  LLVMTypeRef type = ll_shaped(ll_type(e, to), x);
+  value result = LLVMBuildFPCast(e->b, x, type, "");
+  if (!ir_has(form, IR_W_FTZ)) return result;
+  return emit_flush_tiny(e, result, LLVMBuildFPCast(e->b, ll_binary(e, LLVMFAdd, x, x), type, ""));
 }
 
 value emit_conversion(emitter *e, const ir_instr *instr) {
   const ir_form *form = &instr->form;
   ir_type to = form->types[0], from = form->types[1];
   if (ir_type_is_integer(to) && ir_type_is_integer(from)) return resize(e, instr);
+  if (emit_knows_half(e, to) || emit_knows_half(e, from)) return emit_half_conversion(e, instr);
   if (ir_type_is_integer(to) && is_real(from)) return to_integer(e, instr);
   if (!is_real(to) || IR_WHICH(form, IR_W_RZ, IR_W_RM, IR_W_RP)) return NULL;
   value x = NULL;

@@ -1,6 +1,6 @@
-// Whether vectors pay. They do not where the time goes to loops of uneven length that gather: each
-// lane's load is then done alone anyway, idle lanes cost as much as busy ones, and a thread on its
-// own would walk through memory in order.
+// Estimates of size and speed. Vectors do not where the time goes to loops of uneven length that
+// gather: each lane's load is then done alone anyway, idle lanes cost as much as busy ones, and a
+// thread on its own would walk through memory in order.
 #include "device/cpu/compiler/plan.h"
 
 // Rough costs in cycles for each thread, from Zen 3 and Sapphire Rapids.
@@ -36,6 +36,22 @@ static costs cost_of(const cpu_plan *plan, const ir_shapes *shapes, const ir_ins
   if (ir_type_bits(form->types[0]) == 64 && ir_type_is_integer(form->types[0]))
     return (costs){0, 0};
   return (costs){SCALAR_STEP, 1.5 * step};
+}
+
+uint64_t cpu_code_size(const cpu_plan *plan) {
+  uint64_t size = 0, lanes = plan->layout.lanes;
+  for (uint32_t i = 0; i < plan->program->functions.count; i++) {
+    const ir_shapes *shapes = plan->functions[i].shapes;
+    IR_EACH_IN_FUNCTION (instr, shapes->function) {
+      size += divide_up(32 * lanes, plan->target.vector_bits);
+      if (!ir_is_simple_access(instr)) continue;
+      ir_shape shape = ir_shape_of(shapes, instr->src[0]);
+      if (!ir_is_uniform(shape) &&
+          !ir_has_stride(shapes, shape, ir_type_bits(instr->form.types[0]) / 8))
+        size += lanes;
+    }
+  }
+  return size;
 }
 
 bool cpu_prefers_scalars(const cpu_plan *plan, const cpu_function_plan *kernel) {

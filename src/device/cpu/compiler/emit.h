@@ -52,10 +52,12 @@ typedef struct emitter {
   LLVMBuilderRef entry; // for allocas, and for what is the same throughout
   value function;
   emit_register *registers;
-  uint32_t context_bytes; // for each vector
-  value cta, context;     // the arguments
-  value call_depth;       // bytes of local memory that the callers use
-  value operand_buffer;   // for calls to meanings
+  uint32_t context_bytes;  // for each vector
+  value cta, context;      // the arguments
+  value call_depth;        // bytes of local memory that the callers use
+  value operand_buffer;    // for calls to meanings
+  VEC(value) spill_places; // reused by each instruction
+  unsigned spills;         // of the instruction at hand
 
   // Where the builder is:
   const ir_block *block;
@@ -141,6 +143,8 @@ value emit_predicates_of(emitter *e, value mask, unsigned bits);
 value emit_blend(emitter *e, value mask, value if_set, value if_clear);
 value emit_first_lane(emitter *e);
 value emit_last_lane(emitter *e);
+// Room for a vector, until the end of the instruction.
+value emit_spill_place(emitter *e);
 // The vector in memory, for a loop to index.
 value emit_spill(emitter *e, value vector);
 value emit_element_at(emitter *e, value spilled, LLVMTypeRef element, value index);
@@ -176,6 +180,7 @@ value emit_vector(emitter *e, ir_operand operand, ir_type type);
 value emit_operand(emitter *e, ir_operand operand, ir_type type);
 // Like emit_operand, for a reader to which all NaNs are the same.
 value emit_number(emitter *e, ir_operand operand, ir_type type);
+value emit_clean_nan(emitter *e, value x);
 // A predicate in all lanes, active or not.
 value emit_mask(emitter *e, ir_operand predicate);
 // Gives a result its scalar or vector. Of a vector for a uniform result, an active lane is taken.
@@ -225,6 +230,13 @@ value emit_integer(emitter *e, const ir_instr *instr);
 value emit_index_comparison(emitter *e, const ir_instr *instr);
 value emit_real(emitter *e, const ir_instr *instr);
 value emit_conversion(emitter *e, const ir_instr *instr);
+bool emit_knows_half(const emitter *e, ir_type type);
+value emit_half(emitter *e, const ir_instr *instr);
+value emit_half_conversion(emitter *e, const ir_instr *instr);
+// The nearest sum, and what it lacks of the true one.
+value emit_exact_sum(emitter *e, value a, value b, value *error);
+// Zero, with its sign, where `doubled` shows that `x` was below the normal f32 before rounding.
+value emit_flush_tiny(emitter *e, value x, value doubled);
 value emit_approximation(emitter *e, ir_op op, value x);
 // The source as a float, flushed if the instruction says .ftz; and .ftz and .sat on the result.
 value emit_real_source(emitter *e, const ir_instr *instr, unsigned index, ir_type type);

@@ -65,7 +65,10 @@ static void plan_restarts(control *c) {
   }
   for (uint32_t id = 0; id < e->fn->function->registers.count; id++) {
     const emit_register *r = &e->registers[id];
-    if (!r->home || is_head(c, r->home) || e->shapes->of[id].spread <= IR_BLOCK_UNIFORM) continue;
+    const ir_instr *def = e->shapes->defs.of[id];
+    if (!def || def->form.op != IR_OP_PHI || is_head(c, r->home) ||
+        e->shapes->of[id].spread <= IR_BLOCK_UNIFORM)
+      continue;
     control_variables *list = &c->blocks[emit_restart_point(e, r->home)->index].forgotten;
     if (r->scalar.variable) VEC_PUSH(&e->m->arena, list, r->scalar.variable);
     if (r->vector.variable) VEC_PUSH(&e->m->arena, list, r->vector.variable);

@@ -73,7 +73,7 @@ static value compute(emitter *e, const ir_instr *instr) {
   if (form->op == IR_OP_CVT) return emit_conversion(e, instr);
   if (ir_type_is_integer(form->types[0]) || form->types[0] == IR_PRED)
     return emit_integer(e, instr);
-  return emit_real(e, instr);
+  return emit_knows_half(e, form->types[0]) ? emit_half(e, instr) : emit_real(e, instr);
 }
 
 static void emit_pure_part(emitter *e, const ir_instr *instr, bool wide) {
@@ -122,6 +122,7 @@ static void emit_barrier(emitter *e, const ir_instr *instr) {
 void emit_instr(emitter *e, const ir_instr *instr) {
   ir_op op = instr->form.op;
   e->wide = true;
+  e->spills = 0;
   if (ir_is_simple_access(instr)) {
     (op == IR_OP_LD ? emit_load : emit_store)(e, instr);
   } else if (op == IR_OP_PREFETCH) {

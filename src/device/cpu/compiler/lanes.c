@@ -1,6 +1,6 @@
 #include "device/cpu/compiler/emit.h"
 
-enum { UNROLLED_LANES = 8 };
+enum { UNROLLED_LANES = 8, LARGEST_ACCESS_WORDS = 4 };
 
 value emit_all_lanes(const emitter *e) {
   return ll_i32(e, (uint32_t)low_mask(e->lanes));
@@ -45,8 +45,17 @@ value emit_last_lane(emitter *e) {
                  31);
 }
 
+value emit_spill_place(emitter *e) {
+  if (e->spills == e->spill_places.count) {
+    value place = ll_variable(e, LLVMArrayType2(e->m->i64, LARGEST_ACCESS_WORDS * e->lanes));
+    LLVMSetAlignment(place, 64);
+    VEC_PUSH(&e->m->arena, &e->spill_places, place);
+  }
+  return e->spill_places.items[e->spills++];
+}
+
 value emit_spill(emitter *e, value vector) {
-  value place = ll_variable(e, LLVMTypeOf(vector));
+  value place = emit_spill_place(e);
   ll_store(e, vector, place);
   return place;
 }

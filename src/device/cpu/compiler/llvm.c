@@ -157,15 +157,19 @@ value ll_offset(emitter *e, value pointer, value bytes) {
   return LLVMBuildGEP2(e->b, ll_int(e, 8), pointer, &bytes, 1, "");
 }
 
+static unsigned alignment_of(value pointer) {
+  return LLVMIsAAllocaInst(pointer) ? LLVMGetAlignment(pointer) : 1;
+}
+
 value ll_load(emitter *e, LLVMTypeRef type, value pointer) {
   value load = LLVMBuildLoad2(e->b, type, pointer, "");
-  if (!LLVMIsAAllocaInst(pointer)) LLVMSetAlignment(load, 1);
+  LLVMSetAlignment(load, alignment_of(pointer));
   return load;
 }
 
 value ll_store(emitter *e, value x, value pointer) {
   value store = LLVMBuildStore(e->b, x, pointer);
-  if (!LLVMIsAAllocaInst(pointer)) LLVMSetAlignment(store, 1);
+  LLVMSetAlignment(store, alignment_of(pointer));
   return store;
 }
 

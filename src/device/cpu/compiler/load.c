@@ -145,6 +145,12 @@ static void load_regular(emitter *e, const emit_access *a, const emit_address *a
   ll_end(e, &choice, results);
 }
 
+// A pattern that would be read lane by lane, where a gather is shorter and little slower.
+static bool is_sparse(const emitter *e, const emit_access *a) {
+  return a->at.offsets && a->bytes <= 8 && e->plan->target.has_avx2 &&
+         (uint64_t)a->at.offsets[GROUP - 1] >= (uint64_t)GROUP * (MOST_PIECES - 1) * a->bytes;
+}
+
 void emit_load(emitter *e, const ir_instr *instr) {
   unsigned count = instr->form.dst_count, size = ir_type_bits(instr->form.types[0]) / 8;
   if (instr->src[0].kind == IR_PARAMS) {
@@ -157,7 +163,9 @@ void emit_load(emitter *e, const ir_instr *instr) {
 
   value results[LL_MOST_YIELDS], holds = NULL;
   emit_address guess;
-  if (!a.at.index) {
+  if (e->plan->is_large && is_sparse(e, &a)) {
+    load_scattered(e, &a, results);
+  } else if (!a.at.index) {
     load_regular(e, &a, &a.at, NULL, results);
   } else if (emit_guess_address(e, &a, &guess, &holds)) {
     load_regular(e, &a, &guess, holds, results);

@@ -33,7 +33,7 @@ static value convert(emitter *e, value x, LLVMTypeRef element) {
   return ll_cast(e, x, ll_shaped(element, x));
 }
 
-static value clean_nan(emitter *e, value x) {
+value emit_clean_nan(emitter *e, value x) {
   x = ll_as_real(e, x);
   return ll_select(e, ll_compare_reals(e, LLVMRealUNO, x, x), ll_constant(LLVMTypeOf(x), GPU_NAN),
                    x);
@@ -70,7 +70,8 @@ static value read_raw(emitter *e, ir_operand operand, LLVMTypeRef type, bool wid
 static value read_operand(emitter *e, ir_operand operand, LLVMTypeRef type, bool wide,
                           bool cleans) {
   value x = read_raw(e, operand, type, wide);
-  if (cleans && operand.kind == IR_REG && e->registers[operand.id].has_raw_nan) x = clean_nan(e, x);
+  if (cleans && operand.kind == IR_REG && e->registers[operand.id].has_raw_nan)
+    x = emit_clean_nan(e, x);
   ir_shape shape = emit_shape(e, operand);
   if (!wide || !ir_is_exact(shape)) return convert(e, x, type);
   if (!shape.offsets) return ll_splat(e, convert(e, x, type), e->lanes);

@@ -12,7 +12,8 @@ enum {
   INLINE_LIMIT = 12000,
   LARGE_KERNEL = 1500, // instructions; enough independent work that one register a value will do
   FEWEST_VECTOR_THREADS = 2,
-  LEAST_ROW = 6, // a shorter row of threads wastes too much of its vector
+  LARGE_CODE = 5000, // machine instructions
+  LEAST_ROW = 6,     // a shorter row of threads wastes too much of its vector
 };
 
 // Two registers for a value hide latency, which is worth some spills.
@@ -91,8 +92,13 @@ static features survey(cpu_plan *plan) {
 }
 
 static ir_layout choose_layout(const cpu_plan *plan) {
-  const uint32_t *block = plan->variant->block;
-  ir_layout layout = {{block[0], block[1], block[2]}, IR_WARP_SIZE, block[0]};
+  const uint32_t *launched = plan->variant->block;
+  ir_layout layout = {.lanes = IR_WARP_SIZE, .row = launched[0]};
+  bool is_one_row = !plan->needs_warps && cpu_rows_repeat(plan->program);
+  for (unsigned d = 0; d < 3; d++) {
+    layout.launched[d] = launched[d];
+    layout.block[d] = d && is_one_row ? 1 : launched[d];
+  }
   uint32_t threads = ir_layout_threads(&layout);
   if (plan->needs_warps) {
     if (layout.row % IR_WARP_SIZE) layout.row = threads;
@@ -102,7 +108,7 @@ static ir_layout choose_layout(const cpu_plan *plan) {
     layout.lanes = 1;
     return layout;
   }
-  if (layout.row == 1) layout.row = block[1];
+  if (layout.row == 1) layout.row = layout.block[1];
   if (layout.row < LEAST_ROW) layout.row = threads;
   uint32_t native = plan->target.vector_bits / 32;
   layout.lanes = plan->size > LARGE_KERNEL ? MAX_OF(native, 8U) : 16;
@@ -183,8 +189,9 @@ static bool try_plan(cpu_plan *plan, const ptx_module *source, uint32_t symbol, 
   plan->uses_fibres |= plan->polls || f.other_barriers || program->functions.count > 1;
   // Old code relies on a warp's volatile accesses to shared memory happening in step.
   plan->needs_warps = plan->uses_fibres || f.cross_lane || f.volatile_shared;
+  plan->flushes_always = cpu_can_flush_always(plan);
   plan->layout = choose_layout(plan);
-  plan->is_large = plan->size * plan->layout.lanes > LARGE_KERNEL * 16;
+
   VEC_EACH (function, &program->functions) ir_specialise(program, *function, &plan->layout);
   place_frames(plan);
 
@@ -203,6 +210,7 @@ static bool try_plan(cpu_plan *plan, const ptx_module *source, uint32_t symbol, 
                    : ARENA_ARRAY(&plan->arena, bool, p->shapes->cfg.loops.count);
     p->split = cpu_find_splits(plan, p);
   }
+  plan->is_large = cpu_code_size(plan) > LARGE_CODE;
   return true;
 }
 

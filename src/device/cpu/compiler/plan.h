@@ -35,6 +35,7 @@ typedef struct cpu_plan {
   ir_layout layout;
   bool uses_fibres, polls;
   bool has_barriers;
+  bool flushes_always;          // the processor is set to flush subnormals while the kernel runs
   bool needs_warps;             // the vectors must be the program's own 32-lane warps
   uint32_t most_lanes;          // where an earlier plan showed that fewer are better; else 0
   uint32_t size;                // instructions
@@ -53,6 +54,14 @@ bool cpu_is_whole_barrier(const cpu_plan *plan, const ir_instr *instr);
 // Whether no barrier or warp instruction can have to wait for lanes that are elsewhere.
 bool cpu_runs_in_lockstep(const ir_shapes *shapes);
 bitset cpu_find_splits(const cpu_plan *plan, const cpu_function_plan *fn);
+// Whether the host's own flushing of subnormals is all that .ftz means for this form.
+bool cpu_is_flushed_by_host(const ir_form *form);
+// Whether the kernel says .ftz, and nothing in it needs subnormals: what -use_fast_math makes.
+bool cpu_can_flush_always(const cpu_plan *plan);
+// Whether the block's rows would only repeat the first one's loads and stores.
+bool cpu_rows_repeat(const ir_program *program);
+// Roughly how many machine instructions the quickest code would have.
+uint64_t cpu_code_size(const cpu_plan *plan);
 // For a kernel that has been planned with vectors.
 bool cpu_prefers_scalars(const cpu_plan *plan, const cpu_function_plan *kernel);
 // Each barrier is the last instruction of its block, and the next block has no other way in.

@@ -4,11 +4,24 @@
 #include "device/cpu/compiler/emit.h"
 #include "ir/semantics/formats.h"
 
+static value zero_where(emitter *e, value x, value condition) {
+  value lost = ll_with(e, LLVMLShr, ll_resize(e, condition, 32, true), 1);
+  return ll_as_real(e, ll_binary(e, LLVMAnd, ll_as_bits(e, x), ll_not(e, lost)));
+}
+
 static value flush(emitter *e, value x) {
-  value bits = ll_as_bits(e, x);
-  value is_tiny = ll_test(e, LLVMIntEQ, ll_with(e, LLVMAnd, bits, ir_f32.infinity), 0);
-  value lost = ll_with(e, LLVMLShr, ll_resize(e, is_tiny, 32, true), 1);
-  return ll_as_real(e, ll_binary(e, LLVMAnd, bits, ll_not(e, lost)));
+  return zero_where(
+      e, x, ll_test(e, LLVMIntEQ, ll_with(e, LLVMAnd, ll_as_bits(e, x), ir_f32.infinity), 0));
+}
+
+value emit_flush_tiny(emitter *e, value x, value doubled) {
+  value size = LL_INTRINSIC(e, "llvm.fabs", doubled);
+  return zero_where(e, x, ll_compare_reals(e, LLVMRealOLT, size, ll_real(size, 0x1p-125)));
+}
+
+// Whether .ftz takes any instructions: the processor may be flushing by itself.
+static bool must_flush(const emitter *e, const ir_form *form) {
+  return ir_has(form, IR_W_FTZ) && !(e->plan->flushes_always && cpu_is_flushed_by_host(form));
 }
 
 static bool is_flushed(const emitter *e, ir_operand operand) {
@@ -20,7 +33,8 @@ static bool is_flushed(const emitter *e, ir_operand operand) {
 
 value emit_real_source(emitter *e, const ir_instr *instr, unsigned index, ir_type type) {
   ir_operand source = instr->src[index];
-  if (type != IR_F32 || !ir_has(&instr->form, IR_W_FTZ) || is_flushed(e, source))
+  bool is_constant = source.kind == IR_IMM && ir_has(&instr->form, IR_W_FTZ);
+  if (type != IR_F32 || !(is_constant || must_flush(e, &instr->form)) || is_flushed(e, source))
     return emit_number(e, source, type);
   if (!e->wide || !ir_is_uniform(emit_shape(e, source)))
     return flush(e, emit_number(e, source, type));
@@ -39,7 +53,7 @@ static value saturate(emitter *e, const ir_form *form, value x) {
 }
 
 value emit_real_result(emitter *e, const ir_form *form, value x) {
-  if (form->types[0] == IR_F32 && ir_has(form, IR_W_FTZ)) x = flush(e, x);
+  if (form->types[0] == IR_F32 && must_flush(e, form)) x = flush(e, x);
   return saturate(e, form, x);
 }
 
@@ -111,17 +125,22 @@ static value fma_downward(emitter *e, const ir_instr *instr, value a, value b, v
                                  ll_with(e, LLVMAShr, ll_as_bits(e, error), 31)));
 }
 
-// A sum rounded towards zero, as roundf needs: the error of the nearest one is exact (Knuth's
-// two-sum), and where it points towards zero the result is one step smaller.
+// Dekker's, which unlike Knuth's cannot overflow on the way.
+value emit_exact_sum(emitter *e, value a, value b, value *error) {
+  value a_is_larger = ll_compare_reals(e, LLVMRealOGT, LL_INTRINSIC(e, "llvm.fabs", a),
+                                       LL_INTRINSIC(e, "llvm.fabs", b));
+  value large = ll_select(e, a_is_larger, a, b), small = ll_select(e, a_is_larger, b, a);
+  value sum = ll_binary(e, LLVMFAdd, a, b);
+  *error = ll_binary(e, LLVMFSub, small, ll_binary(e, LLVMFSub, sum, large));
+  return sum;
+}
+
+// For roundf. Where the error of the nearest sum points towards zero, the result is a step smaller.
 static value sum_towards_zero(emitter *e, const ir_instr *instr, value a, value b) {
   if (instr->form.op != IR_OP_ADD || !ir_has(&instr->form, IR_W_RZ) ||
       instr->form.types[0] != IR_F32)
     return NULL;
-  value size_a = LL_INTRINSIC(e, "llvm.fabs", a), size_b = LL_INTRINSIC(e, "llvm.fabs", b);
-  value a_is_larger = ll_compare_reals(e, LLVMRealOGT, size_a, size_b);
-  value large = ll_select(e, a_is_larger, a, b), small = ll_select(e, a_is_larger, b, a);
-  value sum = ll_binary(e, LLVMFAdd, a, b);
-  value error = ll_binary(e, LLVMFSub, small, ll_binary(e, LLVMFSub, sum, large));
+  value error = NULL, sum = emit_exact_sum(e, a, b, &error);
   value opposes =
       ll_test(e, LLVMIntSLT, ll_binary(e, LLVMXor, ll_as_bits(e, error), ll_as_bits(e, sum)), 0);
   value went_outward =
@@ -196,7 +215,15 @@ value emit_real(emitter *e, const ir_instr *instr) {
   case IR_OP_MAX: return extreme(e, instr, x[0], x[1]);
   default: break;
   }
-  if (type == IR_F64 && ir_has(form, IR_W_FTZ)) return coarse_root(e, form, x[0]);
+  if (type == IR_F64 && ir_has(form, IR_W_FTZ) && ir_has(form, IR_W_APPROX))
+    return coarse_root(e, form, x[0]);
   value result = rounded(e, instr, x[0], x[1], x[2]);
-  return result ? emit_real_result(e, form, result) : NULL;
+  if (!result) return NULL;
+  bool scales = form->op == IR_OP_MUL || form->op == IR_OP_DIV || x[2];
+  if (type != IR_F32 || !must_flush(e, form) || !scales || IR_WHICH(form, IR_W_APPROX, IR_W_RM))
+    return emit_real_result(e, form, result);
+  // A result just below the normal range is flushed, even if it would round up into it.
+  value doubled = rounded(e, instr, ll_binary(e, LLVMFAdd, x[0], x[0]), x[1],
+                          x[2] ? ll_binary(e, LLVMFAdd, x[2], x[2]) : NULL);
+  return saturate(e, form, flush(e, emit_flush_tiny(e, result, doubled)));
 }

@@ -67,7 +67,7 @@ static void store_in_loop(emitter *e, const store *s, bool is_usual) {
 
 static void store_all(emitter *e, const store *s, const emit_address *at) {
   const emit_access *a = &s->a;
-  if (emit_is_dense(e, a, at) && a->bytes <= 8) {
+  if (emit_is_dense(e, a, at) && (a->bytes <= 8 || e->plan->is_large)) {
     store_at(e, a, pack(e, s), at->base);
     return;
   }
@@ -111,6 +111,10 @@ static void store_lanes(emitter *e, const store *s) {
   if (at.index &&
       (!emit_shape(e, a->instr->src[0]).offsets || !emit_guess_address(e, a, &at, &holds))) {
     e->m->summary->gathers++;
+    store_in_loop(e, s, true);
+    return;
+  }
+  if (e->plan->is_large && !emit_is_dense(e, a, &at)) {
     store_in_loop(e, s, true);
     return;
   }
