@@ -5,6 +5,12 @@
 // between two levels, then two slices, then two columns, then two rows, rounding at each step.
 #pragma once
 
+// gcc would turn the short loops into copies in narrow pieces, and a wide load of what was just
+// stored in pieces stalls. These are not compiler flags because clang-tidy would reject them.
+#ifndef __clang__
+#pragma GCC optimize("no-tree-loop-distribute-patterns", "vect-cost-model=dynamic")
+#endif
+
 #include "ir/semantics/formats.h"
 #include "ir/texture/texture.h"
 

@@ -1,7 +1,8 @@
 // Surfaces, which are read and written without filtering, and the queries of sizes.
+#include "ir/texture/sampler.h"
+
 #include "ir/build.h"
 #include "ir/semantics/atomic.h"
-#include "ir/texture/sampler.h"
 
 // One instruction, with what it needs to know of the surface of the lane in hand.
 typedef struct access {
