@@ -200,6 +200,8 @@ static bool check_operand(const ir_form *form, const layout *l, unsigned g, diag
   unsigned leaves = l->leaves[g] - is_paired;
   if (pattern->role == IR_ROLE_PARTS && !parts_fit(form, leaves))
     return diag_fail(error, "operand %u cannot have %u elements", g + 1, leaves);
+  if (form->types[0] == IR_B128 && vector_length(form) > 1)
+    return diag_fail(error, "b128 cannot be in a vector");
   int expected = ir_pattern_leaves(pattern, form);
   bool is_free = !form->groups[0] && pattern->count == IR_COUNT_BY_WORD;
   if (expected == IR_COUNT_ANY || is_free || leaves == (unsigned)expected) return true;

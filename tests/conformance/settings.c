@@ -35,89 +35,62 @@
   .prepare = "fence.sc.gpu; fence.proxy.async;",                                                   \
   .after = "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; fence.proxy.async;"
 
-#define ARRIVALS(op)                                                                               \
-  {op,                                                                                             \
-   IR_W_EXPECT_TX,                                                                                 \
-   {"[%bar]", "16"},                                                                               \
-   START,                                                                                          \
-   .after = LOOK ARRIVE ARRIVE LOOK COMPLETE DRAIN,                                                \
-   .hides_result = true},                                                                          \
-  {                                                                                                \
-    op, 0, {"[%bar]", "1|2"}, START, .after = DRAIN, .hides_result = true                          \
-  }
-#define WAITS(op)                                                                                  \
-  {op, IR_W_PARITY, {"[%bar]", "%odd", "100"}, ARRIVE_THRICE, .after = END}, {                     \
-    op, 0, {"[%bar]", "%token", "100"}, ARRIVE_THRICE, .after = END                                \
-  }
+#define ARRIVES .given = {"[%bar]", "1|2"}, .prepare = START, .after = DRAIN, .hides_result = true
+#define ARRIVES_EXPECTING                                                                          \
+  .given = {"[%bar]", "16"}, .prepare = START, .after = LOOK ARRIVE ARRIVE LOOK COMPLETE DRAIN,    \
+  .hides_result = true
+#define WAITS_FOR(phase) .given = {"[%bar]", phase, "100"}, .prepare = ARRIVE_THRICE, .after = END
 
 static const setting settings[] = {
     {IR_OP_LOP3, .given = {[3] = "0x96|0xe8|0xca|0x1b|0x40|0x7d|0xd2"}},
     {IR_OP_FNS, .given = {NULL, "%n", "%m"},
      .before = "and.b32 %n, %thread, 31; shr.u32 %m, %thread, 6; sub.s32 %m, %m, 20;"},
 
-    {IR_OP_CVTA,
-     IR_W_TO,
-     {"%w"},
-     .before = "cvta$.u64 %w, %at;",
-     .after = "ld$.b64 %x, [%d0];",
-     .hides_result = true},
+    {IR_OP_CVTA, IR_W_TO, .given = {"%w"}, .before = "cvta$.u64 %w, %at;",
+     .after = "ld$.b64 %x, [%d0];", .hides_result = true},
     {IR_OP_CVTA, .given = {"%at"}, .after = "ld.b64 %x, [%d0];", .hides_result = true},
-    {IR_OP_ISSPACEP,
-     IR_W_SHARED_CLUSTER,
-     {"%w"},
+    {IR_OP_ISSPACEP, IR_W_SHARED_CLUSTER, .given = {"%w"},
      .before = "cvta$.u64 %w, %at; selp.b64 %w, %w, %any, %low;"},
     {IR_OP_ISSPACEP, .given = {"%any"}},
-    {IR_OP_MAPA, TYPE(U32), {"%at32", "%odd"}, .after = "ld$.b64 %x, [%d0];", .hides_result = true},
+    {IR_OP_MAPA, TYPE(U32), .given = {"%at32", "%odd"}, .after = "ld$.b64 %x, [%d0];",
+     .hides_result = true},
     {IR_OP_MAPA, .given = {"%at", "%odd"}, .after = "ld$.b64 %x, [%d0];", .hides_result = true},
     {IR_OP_GETCTARANK, TYPE(U32), .given = {"%at32"}},
     {IR_OP_GETCTARANK, .given = {"%at"}},
 
-    {IR_OP_CP_ASYNC,
-     IR_W_CG,
-     {"[%at]", "[%from]", "16", "%count|%low"},
+    {IR_OP_CP_ASYNC, IR_W_CG, .given = {"[%at]", "[%from]", "16", "%count|%low"},
      .after = "cp.async.wait_all;"},
     {IR_OP_CP_ASYNC, .given = {"[%at]", "[%from]", "4|8|16", "%odd|%low"},
      .after = "cp.async.commit_group; cp.async.wait_group 0;"},
     {IR_OP_CP_ASYNC_WAIT, .given = {"0"}},
-    {IR_OP_CP_ASYNC_ARRIVE,
-     0,
-     {"[%bar]"},
-     START,
+    {IR_OP_CP_ASYNC_ARRIVE, .given = {"[%bar]"}, .prepare = START,
      .after = "cp.async.wait_all; nanosleep.u32 20000;" DRAIN},
-    {IR_OP_CP_BULK, IR_W_BULK_GROUP, {"[%at]", "[%from]", "16"}, AWAITS_GROUP},
-    {IR_OP_CP_BULK, 0, {"[%at]", "[%from]", "16", "[%bar]", "%peer_bit"}, AWAITS_BYTES},
-    {IR_OP_CP_REDUCE_BULK, IR_W_BULK_GROUP, {"[%at]", "[%from]", "16"}, AWAITS_GROUP},
-    {IR_OP_CP_REDUCE_BULK, 0, {"[%at]", "[%from]", "16", "[%bar]"}, AWAITS_BYTES},
+    {IR_OP_CP_BULK, IR_W_BULK_GROUP, .given = {"[%at]", "[%from]", "16"}, AWAITS_GROUP},
+    {IR_OP_CP_BULK, .given = {"[%at]", "[%from]", "16", "[%bar]", "%peer_bit"}, AWAITS_BYTES},
+    {IR_OP_CP_REDUCE_BULK, IR_W_BULK_GROUP, .given = {"[%at]", "[%from]", "16"}, AWAITS_GROUP},
+    {IR_OP_CP_REDUCE_BULK, .given = {"[%at]", "[%from]", "16", "[%bar]"}, AWAITS_BYTES},
     {IR_OP_CP_BULK_WAIT, .given = {"0"}},
-    {IR_OP_ST_ASYNC, 0, {"[%at]", NULL, "[%bar]"}, AWAITS_BYTES},
-    {IR_OP_RED_ASYNC, 0, {"[%at]", NULL, "[%bar]"}, AWAITS_BYTES},
+    {IR_OP_ST_ASYNC, .given = {"[%at]", NULL, "[%bar]"}, AWAITS_BYTES},
+    {IR_OP_RED_ASYNC, .given = {"[%at]", NULL, "[%bar]"}, AWAITS_BYTES},
 
     {IR_OP_MBARRIER_INIT, .given = {"[%bar]", "%count"}, .after = DRAIN},
-    {IR_OP_MBARRIER_INVAL, 0, {"[%bar]"}, START ARRIVE, .after = START DRAIN},
-    {IR_OP_MBARRIER_EXPECT_TX,
-     0,
-     {"[%bar]", "16"},
-     START ARRIVE ARRIVE,
+    {IR_OP_MBARRIER_INVAL, .given = {"[%bar]"}, .prepare = START ARRIVE, .after = START DRAIN},
+    {IR_OP_MBARRIER_EXPECT_TX, .given = {"[%bar]", "16"}, .prepare = START ARRIVE ARRIVE,
      .after = ARRIVE LOOK COMPLETE DRAIN},
-    {IR_OP_MBARRIER_COMPLETE_TX,
-     0,
-     {"[%bar]", "16"},
-     START EXPECT ARRIVE ARRIVE ARRIVE,
-     .after = DRAIN},
-    ARRIVALS(IR_OP_MBARRIER_ARRIVE),
-    ARRIVALS(IR_OP_MBARRIER_ARRIVE_DROP),
-    WAITS(IR_OP_MBARRIER_TEST_WAIT),
-    WAITS(IR_OP_MBARRIER_TRY_WAIT),
-    {IR_OP_MBARRIER_PENDING_COUNT,
-     0,
-     {"%token"},
-     START "mbarrier.arrive.noComplete.shared.b64 %token, [%own_bar], 2;",
-     .after = END},
+    {IR_OP_MBARRIER_COMPLETE_TX, .given = {"[%bar]", "16"},
+     .prepare = START EXPECT ARRIVE ARRIVE ARRIVE, .after = DRAIN},
+    {IR_OP_MBARRIER_ARRIVE, IR_W_EXPECT_TX, ARRIVES_EXPECTING},
+    {IR_OP_MBARRIER_ARRIVE, ARRIVES},
+    {IR_OP_MBARRIER_ARRIVE_DROP, IR_W_EXPECT_TX, ARRIVES_EXPECTING},
+    {IR_OP_MBARRIER_ARRIVE_DROP, ARRIVES},
+    {IR_OP_MBARRIER_TEST_WAIT, IR_W_PARITY, WAITS_FOR("%odd")},
+    {IR_OP_MBARRIER_TEST_WAIT, WAITS_FOR("%token")},
+    {IR_OP_MBARRIER_TRY_WAIT, IR_W_PARITY, WAITS_FOR("%odd")},
+    {IR_OP_MBARRIER_TRY_WAIT, WAITS_FOR("%token")},
+    {IR_OP_MBARRIER_PENDING_COUNT, .given = {"%token"},
+     .prepare = START "mbarrier.arrive.noComplete.shared.b64 %token, [%own_bar], 2;", .after = END},
 
-    {IR_OP_BAR,
-     IR_W_ARRIVE,
-     {"2", "128"},
-     .before = "@%low",
+    {IR_OP_BAR, IR_W_ARRIVE, .given = {"2", "128"}, .before = "@%low",
      .after = "@!%low barrier.sync 2, 128; barrier.sync 0;"},
     {IR_OP_BAR, .given = {"1", "128"}},
     {IR_OP_BARRIER_CLUSTER, IR_W_ARRIVE, .after = "barrier.cluster.wait;"},
@@ -127,8 +100,8 @@ static const setting settings[] = {
     {IR_OP_PREFETCH_BULK, .given = {"[%line]", "16"}},
     {IR_OP_APPLYPRIORITY, .given = {"[%line]", "128"}},
     {IR_OP_DISCARD, .given = {"[%line]", "128"}},
-    {IR_OP_CREATEPOLICY, IR_W_RANGE, {"[%line]", "64", "128"}, .hides_result = true},
-    {IR_OP_CREATEPOLICY, IR_W_CVT, {"%policy"}, .hides_result = true},
+    {IR_OP_CREATEPOLICY, IR_W_RANGE, .given = {"[%line]", "64", "128"}, .hides_result = true},
+    {IR_OP_CREATEPOLICY, IR_W_CVT, .given = {"%policy"}, .hides_result = true},
     {IR_OP_CREATEPOLICY, .given = {"0.5"}, .hides_result = true},
     {IR_OP_PMEVENT, .given = {"1"}},
     {IR_OP_NANOSLEEP, .given = {"100"}},

@@ -57,7 +57,7 @@ static void bad_mnemonics_are_unknown_or_refused_by_name(void **state) {
   }
 }
 
-static void operands_have_the_manual_s_types(void **state) {
+static void operands_have_the_documented_types(void **state) {
   (void)state;
   static const struct {
     const char *mnemonic;
@@ -103,6 +103,7 @@ static void wrong_operands_are_named(void **state) {
       {"add.u32", {2, 1, 1}, 0, 1, "add.u32: the result cannot be a pair"},
       {"add.u32", {1, 1, 1}, 2, 0, "add.u32: operand 2 cannot be negated"},
       {"ld.v4.u32", {2, 1}, 0, 0, "ld.v4.u32: operand 1 needs 4 elements, not 2"},
+      {"ld.v4.b128", {8, 1}, 0, 0, "ld.v4.b128: b128 cannot be in a vector"},
       {"mov.b32", {1, 3}, 0, 0, "mov.b32: operand 2 cannot have 3 elements"},
       {"bar.red.or.pred", {1, 1}, 0, 0, "bar.red.or.pred: needs 3 to 4 operands"},
   };
@@ -177,7 +178,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(mnemonics_print_back_in_one_spelling),
       cmocka_unit_test(bad_mnemonics_are_unknown_or_refused_by_name),
-      cmocka_unit_test(operands_have_the_manual_s_types),
+      cmocka_unit_test(operands_have_the_documented_types),
       cmocka_unit_test(wrong_operands_are_named),
       cmocka_unit_test(effects_follow_the_modifiers),
       cmocka_unit_test(passes_may_use_any_integer_type),

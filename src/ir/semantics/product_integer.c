@@ -27,10 +27,11 @@ typedef int32_t integers IR_VECTOR(WIDTH * sizeof(int32_t));
 IR_INLINE void sum_block(int32_t *sums, const float *left, const float *right, size_t depth,
                          size_t width) {
   floats totals[HEIGHT] = {{0}, {0}, {0}, {0}};
-  for (size_t k = 0; k < depth; k++)
+  for (size_t k = 0; k < depth; k++) {
 #pragma GCC unroll 4
     for (size_t i = 0; i < HEIGHT; i++)
       totals[i] += left[i * depth + k] * *(const floats *)(right + k * width);
+  }
 #pragma GCC unroll 4
   for (size_t i = 0; i < HEIGHT; i++)
     *(integers *)(sums + i * width) = __builtin_convertvector(totals[i], integers);
