@@ -18,7 +18,8 @@ typedef struct wrapper {
 
 static void add_text(ptx_bundle *bundle, const char *name, const char *text, size_t length) {
   name = arena_string(&bundle->arena, name, strlen(name));
-  VEC_PUSH(&bundle->arena, &bundle->units, (ptx_text){name, text, strnlen(text, length)});
+  VEC_PUSH(&bundle->arena, &bundle->units,
+           (ptx_text){.name = name, .text = text, .length = strnlen(text, length)});
 }
 
 // `.nv.info` is a list of records: a format, an attribute, 16 bits, and in one format that many
@@ -128,8 +129,9 @@ static ptx_image_status add_ptx_entry(ptx_bundle *bundle, const char *name, cons
   ptx_bytes text = ptx_entry_unpack(&bundle->arena, entry, error);
   if (!text.data) return PTX_IMAGE_DAMAGED;
   if (entry->compression == PTX_PLAIN) text.data = arena_copy(&bundle->arena, text.data, text.size);
-  if (!is_relocatable || !is_device_runtime(text))
-    add_text(bundle, name, (const char *)text.data, text.size);
+  if (is_relocatable && is_device_runtime(text)) return PTX_IMAGE_OK;
+  add_text(bundle, name, (const char *)text.data, text.size);
+  bundle->units.items[bundle->units.count - 1].may_be_later = entry->target > PTX_HIGHEST_TARGET;
   return PTX_IMAGE_OK;
 }
 
@@ -139,9 +141,22 @@ static bool add_instead_of_ptx(ptx_bundle *bundle, const char *name, const ptx_f
   return add_embedded_ptx(bundle, name, cubin);
 }
 
+// Released libraries have machine code for each GPU and PTX only for the latest. Where an H100
+// would run the machine code, the earliest later PTX stands in for it: most kernels use nothing
+// new.
+static const ptx_entry *choose_ptx(const ptx_fatbin *fatbin) {
+  const ptx_entry *best = ptx_fatbin_choose(fatbin, PTX_ENTRY_PTX, PTX_HIGHEST_TARGET);
+  const ptx_entry *cubin = ptx_fatbin_choose(fatbin, PTX_ENTRY_CUBIN, PTX_HIGHEST_TARGET);
+  if (best || !cubin || cubin->target != PTX_HIGHEST_TARGET) return best;
+  VEC_EACH (entry, &fatbin->entries) {
+    if (entry->kind == PTX_ENTRY_PTX && (!best || entry->target < best->target)) best = entry;
+  }
+  return best;
+}
+
 ptx_image_status ptx_bundle_add_fatbin(ptx_bundle *bundle, const char *name,
                                        const ptx_fatbin *fatbin, diag *error) {
-  const ptx_entry *entry = ptx_fatbin_choose(fatbin, PTX_ENTRY_PTX, PTX_HIGHEST_TARGET);
+  const ptx_entry *entry = choose_ptx(fatbin);
   arena scratch = {0};
   ptx_elf cubin;
   // Registers are final only after linking.

@@ -25,10 +25,10 @@ typedef enum ptx_image_status {
   PTX_IMAGE_NO_PTX, // machine code only, or PTX only for later GPUs
 } ptx_image_status;
 
-// Adds the PTX of an image: a fat binary (its highest target not above PTX_HIGHEST_TARGET), nvcc's
-// wrapper around one (with -rdc, each prelinked unit but libcudadevrt's), a cubin that carries its
-// PTX, or PTX text. `size` is SIZE_MAX where the caller has only a pointer. On failure `error`
-// gives the cause and the way out.
+// Adds the PTX of an image: a fat binary (its highest target not above PTX_HIGHEST_TARGET, or else
+// a later one if it has machine code for that target), nvcc's wrapper around one (with -rdc, each
+// prelinked unit but libcudadevrt's), a cubin that carries its PTX, or PTX text. `size` is SIZE_MAX
+// where the caller has only a pointer. On failure `error` gives the cause and the way out.
 ptx_image_status ptx_bundle_add(ptx_bundle *bundle, const char *name, const void *image,
                                 size_t size, diag *error);
 // The same for a fat binary that is already open. `error` does not get the name in front.

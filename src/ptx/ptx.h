@@ -9,6 +9,7 @@ typedef struct ptx_text {
   const char *name; // for messages
   const char *text; // need not end with NUL
   size_t length;
+  bool may_be_later; // its target may be a GPU after the H100
 } ptx_text;
 
 // Linked units of PTX. Immutable, so any thread may use it.

@@ -39,7 +39,7 @@ static void scan_version(scanner *s) {
 static void set_architecture(scanner *s, ptx_token name) {
   char *suffix = NULL;
   unsigned long target = strtoul(strchr(name.text, '_') + 1, &suffix, 10);
-  if (target > PTX_HIGHEST_TARGET)
+  if (target > PTX_HIGHEST_TARGET && !s->unit->source.may_be_later)
     ptx_fail_at(&s->lexer, name.line, "the target %.*s is too new: build with -arch=sm_%d or lower",
                 PTX_SPELLING(name), PTX_HIGHEST_TARGET);
   s->module->symbols.target = MAX_OF(s->module->symbols.target, (unsigned)target);

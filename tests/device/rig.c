@@ -21,7 +21,8 @@ device *rig_open(const char *name, unsigned threads) {
 rig_module rig_load(device *d, const char *ptx) {
   diag error;
   rig_module module = {.device = d};
-  module.source = ptx_module_open(&(ptx_text){"test.ptx", ptx, strlen(ptx)}, 1, &error);
+  module.source = ptx_module_open(
+      &(ptx_text){.name = "test.ptx", .text = ptx, .length = strlen(ptx)}, 1, &error);
   require(module.source, error.text);
   module.loaded = d->ops->load(d, module.source, &error);
   require(module.loaded, error.text);

@@ -26,7 +26,8 @@ static void exercise(ir_program *program) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   diag error;
-  ptx_module *module = ptx_module_open(&(ptx_text){"input", (const char *)data, size}, 1, &error);
+  ptx_module *module = ptx_module_open(
+      &(ptx_text){.name = "input", .text = (const char *)data, .length = size}, 1, &error);
   if (!module) return 0;
   ptx_module_check(module, &error);
   for (uint32_t i = 0; i < ptx_module_symbols(module)->symbols.count; i++) {

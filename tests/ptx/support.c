@@ -9,7 +9,8 @@ ptx_module *open_units(const char *const *texts, diag *error) {
   ptx_text units[COUNT_OF(names)];
   size_t count = 0;
   for (; count < COUNT_OF(names) && texts[count]; count++)
-    units[count] = (ptx_text){names[count], texts[count], strlen(texts[count])};
+    units[count] =
+        (ptx_text){.name = names[count], .text = texts[count], .length = strlen(texts[count])};
   return ptx_module_open(units, count, error);
 }
 

@@ -28,9 +28,8 @@ static void every_packing_gives_its_ptx(void **state) {
     int compression; // -1 for a cubin
     unsigned target, register_counts;
   } cases[] = {
-      {IMAGE("zstd"), PTX_ZSTD, 90, 0},
-      {IMAGE("lz4"), PTX_LZ4, 90, 1},
-      {IMAGE("plain"), PTX_PLAIN, 75, 0},
+      {IMAGE("zstd"), PTX_ZSTD, 90, 0},   {IMAGE("lz4"), PTX_LZ4, 90, 1},
+      {IMAGE("plain"), PTX_PLAIN, 75, 0}, {IMAGE("later"), PTX_ZSTD, 120, 1},
       {IMAGE("cubin"), -1, 90, 1},
   };
   for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
@@ -41,7 +40,8 @@ static void every_packing_gives_its_ptx(void **state) {
     ptx_bundle bundle = {0};
     ptx_fatbin fatbin;
     if (ptx_fatbin_open(&bundle.arena, (ptx_bytes){(uint8_t *)image, size}, &fatbin, &error))
-      assert_int_equal(ptx_fatbin_choose(&fatbin, PTX_ENTRY_PTX, 90)->compression, c->compression);
+      assert_int_equal(ptx_fatbin_choose(&fatbin, PTX_ENTRY_PTX, c->target)->compression,
+                       c->compression);
     assert_int_equal(ptx_bundle_add(&bundle, "image", image, i % 2 ? size : SIZE_MAX, &error),
                      PTX_IMAGE_OK);
     free(image);
