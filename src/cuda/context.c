@@ -150,7 +150,22 @@ CUresult cuCtxDestroy(CUcontext ctx) {
   return cuda_this_thread.context == ctx ? cuCtxPopCurrent(NULL) : CUDA_SUCCESS;
 }
 CUDA_ALIAS(cuCtxDestroy, cuCtxDestroy_v2);
-CUDA_ALIAS(cuCtxDetach, cuCtxDestroy_v2);
+
+CUresult cuCtxAttach(CUcontext *pctx, unsigned flags) {
+  rt_context *context;
+  RT_TRY(cuda_context(&context));
+  if (flags) return CUDA_ERROR_INVALID_VALUE;
+  RT_TRY(CUDA_GIVE(pctx, context));
+  context->attachments++;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxDetach(CUcontext ctx) {
+  RT_TRY(check_handle(ctx));
+  if (!ctx->attachments) return cuCtxDestroy(ctx);
+  ctx->attachments--;
+  return CUDA_SUCCESS;
+}
 
 // A context's state
 

@@ -74,11 +74,20 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
   return *pfn ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+// A copy of the runtime may also come without kernels, as in Python's cuda.bindings.
+static bool hides_runtime(const cuda_binary *binary) {
+  static const char mark[] = "cudaErrorMissingConfiguration";
+  ptx_bytes constants = cuda_binary_find(binary, ".rodata").records;
+  return !cuda_binary_find(binary, ".symtab").records.data && constants.data &&
+         memmem(constants.data, constants.size, mark, sizeof mark);
+}
+
 static bool is_stripped(const char *path) {
   cuda_binary binary;
+  if (strncmp(basename(path), "libnv", strlen("libnv")) == 0) return false; // a compiler
   if (!cuda_binary_open(path == program_invocation_name ? "/proc/self/exe" : path, &binary))
     return false;
-  bool stripped = cuda_binary_is_stripped(&binary);
+  bool stripped = cuda_binary_is_stripped(&binary) || hides_runtime(&binary);
   cuda_binary_close(&binary);
   return stripped;
 }

@@ -11,6 +11,7 @@ struct CUctx_st {
   // The first fault of a kernel. From then on work is dropped, and every call reports it.
   CUresult sticky;
   unsigned flags;
+  unsigned attachments; // by cuCtxAttach
   CUfunc_cache cache_config;
   size_t limits[CU_LIMIT_MAX]; // those that the backend does not keep
   rt_stream *legacy_stream;

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/grid_groups.h"
 #include "runtime/module.h"
 
 const rt_class rt_library_class = {0}, rt_kernel_class = {0};
@@ -19,7 +20,7 @@ CUresult rt_image_status(ptx_image_status status) {
 }
 
 static CUresult link_units(rt_library *library, const ptx_bundle *bundle, diag *error) {
-  library->source = ptx_module_open(bundle->units.items, bundle->units.count, error);
+  library->source = rt_link_with_grid_groups(bundle, error);
   if (!library->source) return CUDA_ERROR_INVALID_PTX;
   VEC_EACH (count, &bundle->register_counts) {
     size_t length = strlen(count->kernel);

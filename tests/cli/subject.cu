@@ -30,6 +30,12 @@ static void launch(void (*kernel)(int *), int value) {
   printf("%d %s\n", value, cudaGetErrorName(cudaGetLastError()));
 }
 
+// NCCL defines this name of CUDA 12 for itself. The runtime does not start here.
+extern "C" cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream,
+                                                   cudaStreamCaptureStatus *status) {
+  return cudaStreamIsCapturing(stream, status);
+}
+
 // Its name looks like the runtime's, and it must be left alone.
 extern "C" __attribute__((noinline)) void cudaSquare(int value) {
   launch(square, value);

@@ -195,6 +195,28 @@ static void only_whole_managed_allocations_attach(void **state) {
   assert_int_equal(cuStreamAttachMemAsync(stream, plain, 0, CU_MEM_ATTACH_HOST), 1);
 }
 
+static void a_batch_counts_an_arrays_texels(void **state) {
+  (void)state;
+  CUarray array;
+  CUstream stream = new_stream();
+  uint32_t in[2][3] = {{1, 2, 3}, {4, 5, 6}}, out[2] = {0};
+  DO(cuArrayCreate(&array, &(CUDA_ARRAY_DESCRIPTOR){8, 8, CU_AD_FORMAT_UNSIGNED_INT32, 1}));
+  CUDA_MEMCPY3D_BATCH_OP up = {
+      .src = {CU_MEMCPY_OPERAND_TYPE_POINTER, .op.ptr = {(uintptr_t)in, 3, 0}},
+      .dst = {CU_MEMCPY_OPERAND_TYPE_ARRAY, .op.array = {array, {5, 1, 0}}},
+      .extent = {2, 2, 1},
+      .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_DURING_API_CALL};
+  CUDA_MEMCPY3D_BATCH_OP down = {
+      .src = {CU_MEMCPY_OPERAND_TYPE_ARRAY, .op.array = {array, {6, 1, 0}}},
+      .dst = {CU_MEMCPY_OPERAND_TYPE_POINTER, .op.ptr = {(uintptr_t)out, 0, 0}},
+      .extent = {1, 2, 1},
+      .srcAccessOrder = CU_MEMCPY_SRC_ACCESS_ORDER_STREAM};
+  DO(cuMemcpy3DBatchAsync(1, &up, 0, stream));
+  DO(cuMemcpy3DBatchAsync(1, &down, 0, stream));
+  DO(cuStreamSynchronize(stream));
+  assert_memory_equal(out, ((uint32_t[]){2, 5}), sizeof out);
+}
+
 int main(void) {
   DO(cudaSetDevice(0));
   const struct CMUnitTest tests[] = {
@@ -205,6 +227,7 @@ int main(void) {
       cmocka_unit_test(mappings_stay_inside_reservations_and_outlive_work),
       cmocka_unit_test(hints_agree_with_a_table_of_pages),
       cmocka_unit_test(only_whole_managed_allocations_attach),
+      cmocka_unit_test(a_batch_counts_an_arrays_texels),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -70,21 +70,25 @@ static bool defines(const function_list *functions, const char *name) {
   return false;
 }
 
+// Programs define the names that CUDA 13 has dropped for themselves.
+static bool is_dropped(const char *name) {
+  return strncmp(name, "cudaThread", strlen("cudaThread")) == 0 || strstr(name, "_v");
+}
+
 // The runtime is one piece of code. Inside it, functions that a later toolkit has added must not
 // fall through either; outside it, a name like cudaHelper is the program's own.
-static void keep_runtime(function_list *functions, uintptr_t *start, uintptr_t *end) {
+static void keep_runtime(function_list *functions, cuda_api api, uintptr_t *start, uintptr_t *end) {
   *start = UINTPTR_MAX;
   *end = 0;
   VEC_EACH (f, functions) {
-    // Programs define the calls that CUDA 13 has dropped for themselves.
-    if (!is_api_name(f->name) || strncmp(f->name, "cudaThread", strlen("cudaThread")) == 0)
-      continue;
+    if (!is_api_name(f->name) || is_dropped(f->name)) continue;
     *start = MIN_OF(*start, f->address);
     *end = MAX_OF(*end, f->address + JUMP_BYTES);
   }
   uint32_t kept = 0;
   VEC_EACH (f, functions) {
-    bool is_variant = strstr(f->name, "_pts") || strstr(f->name, "_ptd");
+    bool is_variant = strstr(f->name, "_pts") || strstr(f->name, "_ptd") ||
+                      (api == CUDA_RUNTIME_12 && strstr(f->name, "_v") && is_api_name(f->name));
     if (is_variant || (f->address >= *start && f->address < *end)) functions->items[kept++] = *f;
   }
   functions->count = kept;
@@ -98,7 +102,7 @@ static bool redirect(function_list *functions, diag *error) {
   cuda_api api = defines(functions, "cudaLaunchCooperativeKernelMultiDevice") ? CUDA_RUNTIME_12
                                                                               : CUDA_RUNTIME_13;
   uintptr_t start, end;
-  keep_runtime(functions, &start, &end);
+  keep_runtime(functions, api, &start, &end);
   VEC_EACH (f, functions) {
     if (f->size < JUMP_BYTES && f->address % FUNCTION_ALIGNMENT)
       return diag_fail(error, "%s is too short to redirect", f->name);
