@@ -92,6 +92,15 @@ class Running(Case):
         result = self.margay("run", SUBJECT, "library", LIBRARY, "cudaSquare")
         self.assert_prints(result, "25 cudaSuccess\n" * 2)
 
+    def test_cuda_libraries_are_substituted_whatever_their_path(self) -> None:
+        for library, function in (
+            ("/elsewhere/libcudart.so.13", "cudaGraphicsUnregisterResource"),
+            ("libcudart-0123abcd.so.12", "cudaGraphicsUnregisterResource"),
+            ("/elsewhere/libcuda.so.580.1", "cuGraphicsUnregisterResource"),
+        ):
+            result = self.margay("run", SUBJECT, "library", library, function)
+            self.assertIn(f"margay: {function} is not supported", result.stderr)
+
     def test_log_names_the_kernel(self) -> None:
         result = self.margay("run", "--log", "--threads", "1", SUBJECT, MARGAY_JIT="always")
         self.assertEqual(result.stdout, NINE)
@@ -144,6 +153,12 @@ class Sources(Case):
             (self.folder / "my value.h").write_text(f"#define VALUE {value}\n")
             self.assert_prints(self.margay("run", "my app.cu"), f"{value}\n")
             self.assertEqual((self.folder / "builds").read_text(), "\n" * builds)
+
+    def test_a_source_with_an_error_is_not_run(self) -> None:
+        (self.folder / "bad.cu").write_text("#error on purpose\n")
+        result = self.margay("run", "bad.cu")
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertRegex(result.stderr, r"(?s)on purpose.*margay: nvcc could not build bad.cu\n\Z")
 
     def test_a_name_that_a_shell_would_run_is_refused(self) -> None:
         (self.folder / "$(touch ran).cu").touch()
