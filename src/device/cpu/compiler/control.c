@@ -196,7 +196,20 @@ static void emit_check(control *c, const ir_block *block) {
             look_from(c, bitset_next(frontier_of(c, block), 0)));
 }
 
-void control_emit_block(control *c, const ir_block *block) {
+void control_emit_instrs(control *c, const ir_block *block) {
+  emitter *e = &c->e;
+  e->block = block;
+  IR_EACH_INSTR (instr, block) {
+    if (instr->form.op == IR_OP_BAR && !e->plan->uses_fibres)
+      control_arrive(c, instr);
+    else if (instr->form.op != IR_OP_PHI)
+      emit_instr(e, instr);
+    else if (!is_head(c, block))
+      emit_enter_phi(e, instr);
+  }
+}
+
+static void enter_block(control *c, const ir_block *block) {
   emitter *e = &c->e;
   const control_block *state = state_of(c, block);
   e->block = block;
@@ -207,13 +220,15 @@ void control_emit_block(control *c, const ir_block *block) {
   e->mask = e->is_full ? emit_all_lanes(e) : ll_load(e, e->m->i32, state->waiting);
   if (state->turns) e->mask = only_living(e, e->mask);
   restart(c, state);
-  IR_EACH_INSTR (instr, block) {
-    if (instr->form.op == IR_OP_BAR && !e->plan->uses_fibres)
-      control_arrive(c, instr);
-    else if (instr->form.op != IR_OP_PHI)
-      emit_instr(e, instr);
-    else if (!is_head(c, block))
-      emit_enter_phi(e, instr);
-  }
+}
+
+void control_emit_block(control *c, const ir_block *block) {
+  enter_block(c, block);
+  control_emit_instrs(c, block);
   end_block(c, block);
+}
+
+void control_emit_edge(control *c, const ir_block *head, ir_block *to) {
+  enter_block(c, head);
+  jump(c, to);
 }

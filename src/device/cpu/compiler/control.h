@@ -25,6 +25,10 @@ typedef struct control {
 } control;
 
 void control_emit_block(control *c, const ir_block *block);
+// The two halves of a head that control_emit_block is not used for, as its work is the same for all
+// vectors: its instructions, and one of its edges.
+void control_emit_instrs(control *c, const ir_block *block);
+void control_emit_edge(control *c, const ir_block *head, ir_block *to);
 void control_wait_at_head(control *c, const ir_block *head, value mask, bool is_certain);
 // A barrier that ends a region.
 void control_arrive(control *c, const ir_instr *barrier);

@@ -83,7 +83,7 @@ static void plan_blocks(control *c) {
     if (ir_is_bare_exit(*block)) continue;
     control_block *state = &c->blocks[(*block)->index];
     *(is_head(c, *block) ? &state->start : &state->check) = ll_block(e);
-    state->body = ll_block(e);
+    if (!is_head(c, *block)) state->body = ll_block(e);
     state->waiting = ll_variable(e, e->m->i32);
     if (ir_is_header(&e->shapes->cfg, *block) &&
         e->fn->waits[e->shapes->cfg.loop_of[(*block)->index]->index])
@@ -178,11 +178,63 @@ static void start_vector(control *c, const ir_block *head) {
   ll_branch(e, ll_test(e, LLVMIntNE, mask, 0), LL_EVEN, state->body, c->region_end);
 }
 
-static void emit_blocks(control *c, const ir_block *head) {
+static void emit_blocks_after(control *c, const ir_block *head) {
   VEC_EACH (block, blocks_of(c)) {
-    if (is_in_region(c, *block, head)) control_emit_block(c, *block);
+    if (*block != head && is_in_region(c, *block, head)) control_emit_block(c, *block);
   }
-  ll_continue_at(&c->e, c->region_end);
+}
+
+static bool leaves_region(const control *c, const ir_block *to) {
+  return ir_is_bare_exit(to) || is_head(c, to);
+}
+
+// Runs the region for each vector: all of it, or what follows the head's edge to `to`.
+static void emit_vector_loop(control *c, const ir_block *head, ir_block *to) {
+  emitter *e = &c->e;
+  LLVMBasicBlockRef before = LLVMGetInsertBlock(e->b), top = ll_block(e), after = ll_block(e);
+  c->blocks[head->index].body = ll_block(e);
+  c->region_end = ll_block(e);
+  ll_goto(e, top);
+  ll_continue_at(e, top);
+  value index = e->vector_index = LLVMBuildPhi(e->b, e->m->i32, "");
+  value offset = ll_with(e, LLVMMul, ll_resize(e, index, 64, false), e->context_bytes);
+  e->vector_context = ll_offset(e, e->context, offset);
+  start_vector(c, head);
+  if (to)
+    control_emit_edge(c, head, to);
+  else
+    control_emit_block(c, head);
+  bool is_only_an_edge = to && leaves_region(c, to);
+  if (!is_only_an_edge) emit_blocks_after(c, head);
+
+  ll_continue_at(e, c->region_end);
+  value next = LLVMBuildNUWAdd(e->b, index, ll_i32(e, 1), "");
+  // Where the vectors have nothing of their own to do, one stands for all.
+  bool repeats = !is_only_an_edge || LLVMGetFirstUse(e->vector_context);
+  LLVMAddIncoming(index, (value[]){ll_i32(e, 0), next},
+                  (LLVMBasicBlockRef[]){before, c->region_end}, 1 + repeats);
+  if (repeats)
+    ll_branch(e, ll_test(e, LLVMIntULT, next, ir_layout_vectors(&e->plan->layout)), LL_EVEN, top,
+              after);
+  else
+    ll_goto(e, after);
+  ll_continue_at(e, after);
+}
+
+// Whether a head only decides for the whole block where to go, as the end of a loop with a barrier
+// does.
+static bool only_steers(const control *c, const ir_block *head) {
+  if (!head->index || head->ending != IR_BRANCH ||
+      emit_shape(&c->e, head->condition).spread > IR_BLOCK_UNIFORM ||
+      !(leaves_region(c, head->succs.items[0]) || leaves_region(c, head->succs.items[1])))
+    return false;
+  IR_EACH_INSTR (instr, head) {
+    if (instr->form.op == IR_OP_PHI) continue;
+    if (!ir_is_pure(instr) || instr->form.dst_count != 1 ||
+        emit_shape(&c->e, instr->dst[0]).spread > IR_BLOCK_UNIFORM)
+      return false;
+  }
+  return true;
 }
 
 static void emit_region(control *c, const ir_block *head) {
@@ -192,22 +244,17 @@ static void emit_region(control *c, const ir_block *head) {
   if (state->pending) ll_store(e, ll_constant(e->m->i1, false), state->pending);
   for (unsigned i = 0; i < 2; i++) ll_store(e, ll_i32(e, 0), c->votes[i]);
   IR_EACH_PHI (phi, head) emit_enter_phi(e, phi);
-
-  LLVMBasicBlockRef before = LLVMGetInsertBlock(e->b), top = ll_block(e), after = ll_block(e);
-  c->region_end = ll_block(e);
-  ll_goto(e, top);
-  ll_continue_at(e, top);
-  value index = e->vector_index = LLVMBuildPhi(e->b, e->m->i32, "");
-  e->vector_context = ll_offset(
-      e, e->context, ll_with(e, LLVMMul, ll_resize(e, index, 64, false), e->context_bytes));
-  start_vector(c, head);
-  emit_blocks(c, head);
-  value next = LLVMBuildNUWAdd(e->b, index, ll_i32(e, 1), "");
-  LLVMAddIncoming(index, (value[]){ll_i32(e, 0), next},
-                  (LLVMBasicBlockRef[]){before, c->region_end}, 2);
-  ll_branch(e, ll_test(e, LLVMIntULT, next, ir_layout_vectors(&e->plan->layout)), LL_EVEN, top,
-            after);
-  ll_continue_at(e, after);
+  if (only_steers(c, head)) {
+    e->vector_index = ll_i32(e, 0);
+    control_emit_instrs(c, head);
+    ll_choice choice = ll_if(e, emit_scalar(e, head->condition, IR_PRED), LL_EVEN);
+    emit_vector_loop(c, head, head->succs.items[0]);
+    ll_else(e, &choice, NULL, 0);
+    emit_vector_loop(c, head, head->succs.items[1]);
+    ll_end(e, &choice, NULL);
+  } else {
+    emit_vector_loop(c, head, NULL);
+  }
   count_votes(c, head);
   go_to_next_region(c, head);
 }
@@ -227,8 +274,11 @@ static void emit_for_fibre(control *c) {
     emit_callee_start(e);
   }
   ll_store(e, e->mask, c->blocks[0].waiting);
+  c->blocks[0].body = ll_block(e);
   ll_goto(e, c->blocks[0].body);
-  emit_blocks(c, entry);
+  control_emit_block(c, entry);
+  emit_blocks_after(c, entry);
+  ll_continue_at(e, c->region_end);
   LLVMBuildRetVoid(e->b);
 }
 

@@ -74,6 +74,27 @@ static value quotient_in_doubles(const operation *o, value divisor, bool is_shar
   return ll_resize(e, LLVMBuildFPToSI(e->b, q, ll_shaped(e->m->i32, q), ""), o->bits, true);
 }
 
+// Sizes and strides are very often powers of two.
+static value shared_quotient(const operation *o, value divisor) {
+  emitter *e = o->e;
+  value below = ll_with(e, LLVMSub, divisor, 1);
+  value is_power =
+      ll_binary(e, LLVMAnd, ll_test(e, LLVMIntEQ, ll_binary(e, LLVMAnd, divisor, below), 0),
+                ll_test(e, LLVMIntSGT, divisor, 0));
+  ll_choice choice = ll_if(e, is_power, LL_EVEN);
+  value a = o->a;
+  if (o->is_signed)
+    a = ll_binary(
+        e, LLVMAdd, a,
+        ll_binary(e, LLVMAnd, ll_with(e, LLVMAShr, a, o->bits - 1), ll_splat(e, below, e->lanes)));
+  value q = ll_binary(e, o->is_signed ? LLVMAShr : LLVMLShr, a,
+                      ll_splat(e, LL_INTRINSIC(e, "llvm.ctpop", below), e->lanes));
+  ll_else(e, &choice, &q, 1);
+  q = quotient_in_doubles(o, divisor, true);
+  ll_end(e, &choice, &q);
+  return q;
+}
+
 // Division by 0 gives all ones. By 1 and -1 it is a product, which also avoids the host's overflow.
 static value divide(const operation *o, bool wants_remainder) {
   emitter *e = o->e;
@@ -83,8 +104,9 @@ static value divide(const operation *o, bool wants_remainder) {
   value b = is_shared ? emit_scalar(e, source, o->instr->form.types[0]) : o->b;
   value is_trivial = ll_test(e, LLVMIntULE, ll_with(e, LLVMAdd, b, o->is_signed), 1 + o->is_signed);
   value divisor = ll_select(e, is_trivial, ll_constant(LLVMTypeOf(b), 2), b);
-  value q = in_doubles ? quotient_in_doubles(o, divisor, is_shared)
-                       : ll_binary(e, o->is_signed ? LLVMSDiv : LLVMUDiv, o->a, divisor);
+  value q = is_shared    ? shared_quotient(o, divisor)
+            : in_doubles ? quotient_in_doubles(o, divisor, false)
+                         : ll_binary(e, o->is_signed ? LLVMSDiv : LLVMUDiv, o->a, divisor);
   if (!LLVMIsNull(is_trivial)) q = ll_select(e, is_trivial, ll_binary(e, LLVMMul, o->a, o->b), q);
   if (wants_remainder) q = ll_binary(e, LLVMSub, o->a, ll_binary(e, LLVMMul, q, o->b));
   return ll_select(e, ll_test(e, LLVMIntEQ, b, 0), constant(o, UINT64_MAX), q);
