@@ -179,8 +179,12 @@ unsigned ir_effects(const ir_form *form) {
   return ir_syntax_of(form)->effects;
 }
 
+// Devices ask while they run warp instructions, whose rows have one meaning and need no matching.
 ir_meaning *ir_meaning_of(const ir_form *form) {
-  return ir_syntax_of(form)->meaning;
+  const ir_row *row = ir_row_of(form->op);
+  for (unsigned i = 1; i < row->count; i++)
+    if (row->lines[i].meaning != row->lines[0].meaning) return ir_syntax_of(form)->meaning;
+  return row->lines[0].meaning;
 }
 
 bool ir_form_has_result(const ir_form *form) {

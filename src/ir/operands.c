@@ -177,10 +177,12 @@ ir_type ir_dst_type(const ir_form *form, unsigned index) {
   return l.first_source ? leaf_type(form, &l, 0, index) : IR_NO_TYPE;
 }
 
+// Where the first line of a row ends with a mask, so do all that have .sync.
 int ir_member_mask_source(const ir_form *form) {
-  const ir_syntax *line = ir_syntax_of(form);
+  const ir_syntax *line = ir_row_of(form->op)->lines;
   unsigned count = line->patterns.count;
-  return count && line->patterns.items[count - 1].role == IR_ROLE_MASK ? form->src_count - 1 : -1;
+  bool has_mask = count && line->patterns.items[count - 1].role == IR_ROLE_MASK;
+  return has_mask && ir_has(form, IR_W_SYNC) ? form->src_count - 1 : -1;
 }
 
 static bool parts_fit(const ir_form *form, unsigned leaves) {

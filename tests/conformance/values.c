@@ -3,7 +3,7 @@
 #include "conformance.h"
 #include "ir/semantics/formats.h"
 
-enum { SPECIALS = 32, FIRST_NAN = 29 };
+enum { SPECIALS = 32, FINITE_SPECIALS = 26, FIRST_NAN = 29 };
 
 uint64_t mix(uint64_t x) {
   x = (x + 0x9e3779b97f4a7c15) * 0xbf58476d1ce4e5b9;
@@ -144,6 +144,11 @@ static uint64_t clustered_value(ir_type type, unsigned thread) {
   return type == IR_PRED ? value & 1 : value;
 }
 
+static uint64_t mostly_finite(const ir_format *f, uint64_t *state, unsigned position) {
+  uint64_t index = next(state);
+  return special_float(f, index % (next(state) % 8 ? FINITE_SPECIALS : SPECIALS), position);
+}
+
 // Operands from position 16 on are sums.
 static uint64_t factor_value(ir_type type, unsigned position, unsigned thread, unsigned part) {
   uint64_t state = mix(mix(thread) + position) + part;
@@ -165,7 +170,7 @@ static uint64_t factor_value(ir_type type, unsigned position, unsigned thread, u
     return next(&state) % 4 ? next(&state) & f->sign : float_in_range(f, &state, -12, 8, true);
   case 7: return is_sum ? 0 : float_in_range(f, &state, -f->bias, -f->bias + 2, false);
   case 8: return next(&state) % 6 ? f->sign : special_float(f, next(&state) % SPECIALS, position);
-  case 9: return special_float(f, next(&state) % (next(&state) % 8 ? 26 : SPECIALS), position);
+  case 9: return mostly_finite(f, &state, position);
   case 10: return float_in_range(f, &state, is_sum ? 4 : -6, is_sum ? 14 : 0, false);
   case 11: return float_in_range(f, &state, -f->bias, is_sum ? -f->bias : 3, false);
   default: return float_in_range(f, &state, -3, 2, false);

@@ -143,6 +143,26 @@ static void effects_follow_the_modifiers(void **state) {
   }
 }
 
+static void the_member_mask_is_the_last_source_of_sync_forms(void **state) {
+  (void)state;
+  static const struct {
+    const char *mnemonic;
+    unsigned sources;
+    int mask;
+  } cases[] = {
+      {"shfl.sync.up.b32", 4, 3},
+      {"shfl.up.b32", 3, -1},
+      {"vote.sync.ballot.b32", 2, 1},
+      {"bar.warp.sync", 1, 0},
+      {"bar.sync", 1, -1},
+      {"movmatrix.sync.aligned.m8n8.trans.b16", 1, -1},
+  };
+  for (size_t i = 0; i < COUNT_OF(cases); i++) {
+    ir_form form = bench_form(cases[i].mnemonic, 0, cases[i].sources);
+    assert_int_equal(ir_member_mask_source(&form), cases[i].mask);
+  }
+}
+
 // Passes make integer instructions of widths that PTX lacks. Sources have rubbish above the type.
 static void passes_may_use_any_integer_type(void **state) {
   (void)state;
@@ -181,6 +201,7 @@ int main(void) {
       cmocka_unit_test(operands_have_the_documented_types),
       cmocka_unit_test(wrong_operands_are_named),
       cmocka_unit_test(effects_follow_the_modifiers),
+      cmocka_unit_test(the_member_mask_is_the_last_source_of_sync_forms),
       cmocka_unit_test(passes_may_use_any_integer_type),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
