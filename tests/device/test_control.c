@@ -46,6 +46,18 @@ static void threads_can_spin_on_later_lanes_and_warps(void **state) {
   for (uint32_t t = 0; t < 100; t++) assert_int_equal(f->words[1 + t], 99 - t);
 }
 
+static void a_wait_inside_a_wait_lets_other_lanes_run(void **state) {
+  fixture *f = *state;
+  expect_success(f, fixture_launch(f, "nested_waits", 1, 32, 0));
+  assert_int_equal(f->words[0], 32);
+}
+
+static void a_call_that_has_returned_takes_no_stack(void **state) {
+  fixture *f = *state;
+  expect_success(f, fixture_launch(f, "recurse_after_large_frame", 1, 1, 20));
+  assert_int_equal(f->words[0], 210);
+}
+
 static void recursion_goes_as_deep_as_the_stack_limit_allows(void **state) {
   enum { DEPTH = 500 };
   fixture *f = *state;
@@ -73,6 +85,8 @@ int main(void) {
       DEVICE_TEST(a_barrier_does_not_wait_for_exited_threads),
       DEVICE_TEST(named_barriers_join_some_warps),
       DEVICE_TEST(threads_can_spin_on_later_lanes_and_warps),
+      DEVICE_TEST(a_call_that_has_returned_takes_no_stack),
+      DEVICE_TEST(a_wait_inside_a_wait_lets_other_lanes_run),
       DEVICE_TEST(recursion_goes_as_deep_as_the_stack_limit_allows),
       DEVICE_TEST(a_deadlock_is_a_fault),
   };

@@ -11,10 +11,15 @@
 #include "device/cpu/cache.h"
 #include "device/cpu/image.h"
 #include "device/cpu/strand.h"
+#include "ir/analysis/values.h"
 
 // Instructions, counted by the warp, that the interpreter may run for a kernel before it is
 // compiled: about a millisecond, which is less than loading the compiler takes.
 enum { INTERPRETER_BUDGET = 20000 };
+
+// Matrix instructions are calls in compiled code too, and passing their operands costs LLVM about a
+// millisecond each. Past this many, the interpreter has finished before the compiler would.
+enum { MOST_MATRIX_OPERANDS = 3000 };
 
 // Two lanes on either side of a 32-bit wrap are at least this far apart.
 #define HUGE_SPAN ((1ULL << 32) - (1ULL << 26))
@@ -31,6 +36,7 @@ typedef struct kernel_state {
   compiled *variants;
   void *interpreter; // the ref engine's state
   uint64_t interpreted;
+  bool is_mostly_matrices;
 } kernel_state;
 
 static host_outcome run_in_loops(const host_code *code, host_block *block) {
@@ -67,6 +73,18 @@ static uint64_t longest_run(const ir_program *program) {
     }
   }
   return length;
+}
+
+static bool is_mostly_matrices(const ir_program *program) {
+  uint64_t operands = 0, others = 0;
+  VEC_EACH (function, &program->functions) {
+    IR_EACH_IN_FUNCTION (instr, *function) {
+      bool multiplies = instr->form.op == IR_OP_MMA || instr->form.op == IR_OP_WMMA_MMA;
+      operands += multiplies ? instr->form.src_count : 0;
+      others += !multiplies;
+    }
+  }
+  return operands > MOST_MATRIX_OPERANDS && operands > others / 2;
 }
 
 // Each launch counts for a share of the budget, so a kernel that is launched often gets compiled.
@@ -161,11 +179,15 @@ static const host_code *obtain(const host_kernel *kernel, kernel_state *state,
 
 static const host_code *prepare(const host_kernel *kernel, void **place,
                                 const host_request *request, diag *error) {
-  if (!*place && !(*place = calloc(1, sizeof(kernel_state)))) {
-    diag_fail(error, "out of memory");
-    return NULL;
-  }
   kernel_state *state = *place;
+  if (!state) {
+    state = *place = calloc(1, sizeof *state);
+    if (!state) abort();
+    state->is_mostly_matrices =
+        !kernel->options->always_compile && is_mostly_matrices(kernel->program);
+  }
+  if (state->is_mostly_matrices)
+    return ref_engine.prepare(kernel, &state->interpreter, request, error);
   const ir_grid *grid = request->grid;
   cpu_variant variant = {{grid->block[0], grid->block[1], grid->block[2]},
                          kernel->program->is_recursive ? grid->stack_bytes : 0,

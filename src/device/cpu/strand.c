@@ -1,6 +1,5 @@
 #include "device/cpu/strand.h"
 
-#include <sanitizer/asan_interface.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -28,7 +27,7 @@ typedef struct strand {
   uint8_t *saved; // its stack, from malloc, while another strand has the warp's
   strand_state state;
   uint32_t lanes;
-  uint32_t polling_lanes; // that took a wait loop's back edge last
+
   host_ticket ticket;
 } strand;
 
@@ -155,19 +154,21 @@ void cpu_meet(cpu_warp *view, const ir_form *form, uint32_t active, cpu_lanes *o
   free(m);
 }
 
-uint32_t cpu_poll(cpu_warp *view, uint32_t active, uint32_t turns, uint32_t works) {
+// A loop's state is how many lanes went round it last, and above that how often as many have.
+uint32_t cpu_poll(cpu_warp *view, uint32_t active, uint32_t state, uint32_t works) {
+  enum { LANE_COUNTS = 64 };
   warp *w = (warp *)view;
   report_exits(w);
-  if (active != w->current->polling_lanes) turns = 0;
-  w->current->polling_lanes = active;
+  uint32_t lanes = (uint32_t)__builtin_popcount(active);
+  uint32_t turns = state % LANE_COUNTS == lanes ? state / LANE_COUNTS : 0;
   w->crew->moved |= turns == 0 || works;
-  turns += turns < UINT32_MAX;
+  turns++;
   if (w->view.live & ~active) {
     if (turns >= TURNS_BEFORE_SPLIT) split_off(w, active);
   } else if (!works || turns % TURNS_OF_WORK == 0) {
     suspend(w, POLLING);
   }
-  return turns;
+  return turns * LANE_COUNTS + lanes;
 }
 
 // On the scheduler's stack:
@@ -177,7 +178,7 @@ static size_t stack_depth(const warp *w, const strand *s) {
 }
 
 static void save_stack(warp *w, strand *s) {
-  ASAN_UNPOISON_MEMORY_REGION(s->stack_pointer, stack_depth(w, s));
+  host_sanitizer_forget(s->stack_pointer, stack_depth(w, s));
   s->saved = malloc(stack_depth(w, s));
   if (!s->saved) cpu_fault(&w->crew->block->cta, IR_FAULT_STACK);
   memcpy(s->saved, s->stack_pointer, stack_depth(w, s));
@@ -199,7 +200,7 @@ static void copy_strand(warp *w) {
 static void resume(warp *w, strand *s) {
   if (w->current != s) {
     if (w->current) save_stack(w, w->current);
-    ASAN_UNPOISON_MEMORY_REGION(s->stack_pointer, stack_depth(w, s));
+    host_sanitizer_forget(s->stack_pointer, stack_depth(w, s));
     memcpy(s->stack_pointer, s->saved, stack_depth(w, s));
     free(s->saved);
     w->current = s;
@@ -219,7 +220,7 @@ static void give_stack(crew *c, warp *w, size_t stack_bytes) {
   size_t pitch = stack_pitch(stack_bytes);
   w->stack_top = c->spare_stack ? c->spare_stack : (uint8_t *)(c + 1) + ++c->stacks_used * pitch;
   c->spare_stack = NULL;
-  ASAN_UNPOISON_MEMORY_REGION(w->stack_top - pitch, pitch);
+  host_sanitizer_forget(w->stack_top - pitch, pitch);
   w->view.stack_limit = (uintptr_t)w->stack_top - stack_bytes / 2;
   w->first.stack_pointer = cpu_fibre_prepare(w->stack_top, run_warp, w);
 }

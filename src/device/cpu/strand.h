@@ -5,7 +5,7 @@
 // active lanes and one with the rest. Uniform values stay true in each. The strands of a warp take
 // turns at one stack address, so pointers into the stack hold.
 //
-// After any call here, code must drop the lanes that are no longer in `warp->live`.
+// After any call here, code must drop the lanes that are no longer in `view->live`.
 #pragma once
 
 #include "device/cpu/abi.h"
@@ -15,11 +15,11 @@ size_t cpu_strands_scratch_bytes(uint32_t warps, size_t stack_bytes);
 host_outcome cpu_strands_run(host_block *block, cpu_entry *entry, size_t stack_bytes);
 
 // bar.sync 0 for all threads.
-void cpu_sync_threads(cpu_warp *warp, uint32_t active);
+void cpu_sync_threads(cpu_warp *view, uint32_t active);
 // Any IR_BLOCK_SYNC instruction.
-void cpu_barrier(cpu_warp *warp, const ir_form *form, uint32_t active, cpu_lanes *operands);
+void cpu_barrier(cpu_warp *view, const ir_form *form, uint32_t active, cpu_lanes *operands);
 // An IR_WARP_SYNC instruction whose member mask may name lanes that are not active.
-void cpu_meet(cpu_warp *warp, const ir_form *form, uint32_t active, cpu_lanes *operands);
-// The back edge of a loop that may be waiting. `turns` is 0 on a loop's first call, and afterwards
+void cpu_meet(cpu_warp *view, const ir_form *form, uint32_t active, cpu_lanes *operands);
+// The back edge of a loop that may be waiting. `state` is 0 on a loop's first call, and afterwards
 // what the last call returned. `works` tells a loop that also stores from one that only spins.
-uint32_t cpu_poll(cpu_warp *warp, uint32_t active, uint32_t turns, uint32_t works);
+uint32_t cpu_poll(cpu_warp *view, uint32_t active, uint32_t state, uint32_t works);

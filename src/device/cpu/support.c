@@ -7,6 +7,7 @@
 #include "base/bits.h"
 #include "device/cpu/strand.h"
 #include "device/host/engine.h"
+#include "ir/semantics/meanings.h"
 
 void cpu_point_at_operands(ir_step *step, uint64_t **pointers, cpu_lanes *operands) {
   for (unsigned i = 0; i < step->form->dst_count + step->form->src_count; i++)
@@ -21,6 +22,24 @@ void cpu_call(ir_meaning *meaning, const ir_form *form, ir_cta *cta, uint32_t fi
   ir_step step = {.form = form, .cta = cta, .first_thread = first_thread, .active = active};
   cpu_point_at_operands(&step, pointers, operands);
   meaning(&step);
+}
+
+IR_VECTORISED void cpu_widen(cpu_lanes *operands, uint64_t which) {
+  for (; which; which &= which - 1) {
+    uint64_t *wide = operands[__builtin_ctzll(which)];
+    uint32_t words[IR_WARP_SIZE];
+    memcpy(words, wide, sizeof words);
+    for (unsigned lane = 0; lane < IR_WARP_SIZE; lane++) wide[lane] = words[lane];
+  }
+}
+
+IR_VECTORISED void cpu_narrow(cpu_lanes *operands, uint64_t which) {
+  for (; which; which &= which - 1) {
+    uint64_t *wide = operands[__builtin_ctzll(which)];
+    uint32_t words[IR_WARP_SIZE];
+    for (unsigned lane = 0; lane < IR_WARP_SIZE; lane++) words[lane] = (uint32_t)wide[lane];
+    memcpy(wide, words, sizeof words);
+  }
 }
 
 void cpu_fault(ir_cta *cta, uint32_t fault) {
@@ -45,8 +64,9 @@ void *cpu_resolve(const char *name) {
   static const struct {
     const char *name;
     void *address;
-  } known[] = {NAMED(cpu_call), NAMED(cpu_fault),   NAMED(ir_special_value), NAMED(cpu_poll),
-               NAMED(cpu_meet), NAMED(cpu_barrier), NAMED(cpu_sync_threads)};
+  } known[] = {NAMED(cpu_call),         NAMED(cpu_fault), NAMED(ir_special_value),
+               NAMED(cpu_poll),         NAMED(cpu_meet),  NAMED(cpu_barrier),
+               NAMED(cpu_sync_threads), NAMED(cpu_widen), NAMED(cpu_narrow)};
   for (size_t i = 0; i < COUNT_OF(known); i++)
     if (strcmp(name, known[i].name) == 0) return known[i].address;
   if (after_prefix(name, CPU_MEANING_PREFIX))

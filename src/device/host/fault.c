@@ -12,10 +12,6 @@
 #include "base/bits.h"
 #include "device/host/sanitizer.h"
 
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
-
 enum { SIGNAL_STACK_BYTES = 256 * 1024, MAX_LAYERS = 8 };
 
 typedef struct catcher {
@@ -150,10 +146,8 @@ bool host_fault_prepare_thread(void) {
 
 // After a jump from a fibre, ASan still has the red zones of the frames that led to that fibre.
 static void forget_abandoned_frames(void) {
-#ifdef __SANITIZE_ADDRESS__
   enum { DEPTH = 64 * 1024 };
-  __asan_unpoison_memory_region((char *)__builtin_frame_address(0) - DEPTH, DEPTH);
-#endif
+  host_sanitizer_forget((char *)__builtin_frame_address(0) - DEPTH, DEPTH);
 }
 
 bool host_fault_catch(void (*body)(void *context), void *context, host_fault *fault) {

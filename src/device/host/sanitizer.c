@@ -2,7 +2,7 @@
 
 #ifdef __SANITIZE_ADDRESS__
 
-#include <sanitizer/common_interface_defs.h>
+#include <sanitizer/asan_interface.h>
 
 // The thread's own stack, while it is on a fibre.
 static _Thread_local struct {
@@ -20,6 +20,10 @@ void host_sanitizer_leave_fibre(void) {
   if (!own.bottom) return;
   host_sanitizer_enter_fibre(own.bottom, own.bytes);
   own.bottom = NULL;
+}
+
+void host_sanitizer_forget(const void *start, size_t bytes) {
+  __asan_unpoison_memory_region(start, bytes);
 }
 
 #endif

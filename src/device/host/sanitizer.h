@@ -9,6 +9,8 @@
 // Called on the thread's own stack: before switching to a fibre, and after coming back by any way.
 void host_sanitizer_enter_fibre(const void *bottom, size_t bytes);
 void host_sanitizer_leave_fibre(void);
+// Drops the red zones of frames that were left without returning.
+void host_sanitizer_forget(const void *start, size_t bytes);
 
 #else
 
@@ -18,5 +20,10 @@ static inline void host_sanitizer_enter_fibre(const void *bottom, size_t bytes) 
 }
 
 static inline void host_sanitizer_leave_fibre(void) {}
+
+static inline void host_sanitizer_forget(const void *start, size_t bytes) {
+  (void)start;
+  (void)bytes;
+}
 
 #endif

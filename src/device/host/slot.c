@@ -11,11 +11,8 @@
 
 #include "base/bits.h"
 #include "device/host/machine.h"
+#include "device/host/sanitizer.h"
 #include "device/host/thread.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#endif
 
 enum {
   MARGIN = HOST_PAGE, // whole-vector loads may reach this far outside
@@ -126,10 +123,5 @@ void host_slot_give(host_slots *pool, host_slot *slot) {
 }
 
 void host_slot_abandon(host_slot *slot) {
-#ifdef __SANITIZE_ADDRESS__
-  // Frames that were left on a fibre's stack still have their red zones.
-  __asan_unpoison_memory_region(slot->block.scratch, slot->scratch_capacity);
-#else
-  (void)slot;
-#endif
+  host_sanitizer_forget(slot->block.scratch, slot->scratch_capacity);
 }

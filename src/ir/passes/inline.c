@@ -86,6 +86,8 @@ static node *callee_of(const inliner *in, const ir_instr *instr) {
 // Whether the copies of a callee would fit, judging by its size before any is made.
 static bool is_worth_inlining(const inliner *in, const node *caller, const node *callee) {
   if (callee->is_recursive || callee->state != FINISHED) return false;
+  // An inlined frame would take up the stack all through the caller's other calls.
+  if (in->program->is_recursive && callee->function->frame_bytes) return false;
   if (callee->size <= ALWAYS_INLINE_SIZE) return caller->size < 4 * in->limit;
   return callee->call_sites == 1 || caller->size + callee->size <= in->limit;
 }

@@ -21,17 +21,18 @@ void hear(void *data, size_t size);
 // Lets the partner run until it does the same.
 void take_turns(void);
 
-#define PARTS(PART)                                                                                \
-  PART(pool_settings)                                                                              \
-  PART(pool_usage)                                                                                 \
-  PART(pool_reuse)                                                                                 \
-  PART(pool_frees) PART(pool_places) PART(pool_capture) PART(pool_reset) PART(virtual_handles)     \
-      PART(virtual_mappings) PART(virtual_access) PART(virtual_places) PART(virtual_fault)         \
-          PART(share_memory) PART(share_memory_partner) PART(share_event)                          \
-              PART(share_event_partner) PART(share_pool) PART(share_pool_partner)                  \
-                  PART(share_virtual) PART(share_virtual_partner) PART(managed_advice)             \
-                      PART(managed_prefetch) PART(managed_capture) PART(batches) PART(batches_3d)  \
-                          PART(pointers) PART(one_device)
+// clang-format off
+#define PARTS(PART) \
+  PART(pool_settings) PART(pool_usage) PART(pool_reuse) \
+  PART(pool_frees) PART(pool_places) PART(pool_capture) \
+  PART(pool_reset) PART(virtual_handles) PART(virtual_mappings) \
+  PART(virtual_access) PART(virtual_places) PART(virtual_fault) \
+  PART(share_memory) PART(share_memory_partner) PART(share_event) \
+  PART(share_event_partner) PART(share_pool) PART(share_pool_partner) \
+  PART(share_virtual) PART(share_virtual_partner) PART(managed_advice) \
+  PART(managed_prefetch) PART(managed_capture) PART(batches) \
+  PART(batches_3d) PART(pointers) PART(one_device)
+// clang-format on
 
 #define DECLARE(part) void part(void);
 PARTS(DECLARE)

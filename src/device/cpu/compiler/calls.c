@@ -9,6 +9,9 @@
 
 // A GPU keeps at least a return address on a thread's stack.
 enum { LEAST_FRAME_BYTES = 16 };
+// From this many operands on, as matrix instructions have, widening them inline would make code
+// that takes LLVM minutes.
+enum { MANY_OPERANDS = 8 };
 enum { CTA, WARP, MASK, DEPTH, WORDS, CALLEE_PARAMETERS };
 
 static value form_constant(emitter *e, const ir_form *form) {
@@ -54,15 +57,33 @@ static value slot(emitter *e, value buffer, unsigned index) {
   return ll_offset(e, buffer, ll_i64(e, sizeof(cpu_lanes) * index));
 }
 
+// A bit for each operand that travels as 32-bit lanes, and is converted out of line.
+static uint64_t narrow_operands(const emitter *e, const ir_form *form, const ir_operand *operands,
+                                unsigned count) {
+  uint64_t narrow = 0;
+  if (!e->wide || e->lanes < IR_WARP_SIZE || form->dst_count + form->src_count < MANY_OPERANDS)
+    return 0;
+  for (unsigned i = 0; i < MIN_OF(count, 64U); i++) {
+    ir_operand x = operands[i];
+    bool fits = x.kind == IR_IMM
+                    ? x.value == (uint32_t)x.value
+                    : x.kind == IR_REG && !x.value && ir_register_bits(e->fn->function, x) <= 32;
+    narrow |= (uint64_t)fits << i;
+  }
+  return narrow;
+}
+
 // `form` is the instruction's, or for a built-in function one with the counts that it sees.
 static value pass_operands(emitter *e, const ir_form *form, const ir_operand *sources) {
   value buffer = buffer_for(e, form->dst_count + form->src_count);
+  uint64_t narrow = narrow_operands(e, form, sources, form->src_count);
   for (unsigned i = 0; i < form->src_count; i++) {
-    value x = emit_operand(e, sources[i], IR_U64);
+    value x = emit_operand(e, sources[i], i < 64 && narrow >> i & 1 ? IR_U32 : IR_U64);
     if (sources[i].kind == IR_REG) x = ll_with(e, LLVMAdd, x, (uint64_t)sources[i].value);
     // Volatile spares LLVM a quadratic search for stores to merge.
     LLVMSetVolatile(ll_store(e, x, slot(e, buffer, form->dst_count + i)), true);
   }
+  if (narrow) LL_CALL(e, "cpu_widen", NULL, slot(e, buffer, form->dst_count), ll_i64(e, narrow));
   return buffer;
 }
 
@@ -82,8 +103,13 @@ static void call_meaning(emitter *e, value meaning, const ir_form *form,
 }
 
 void emit_fetch_results(emitter *e, const ir_instr *instr) {
+  uint64_t narrow = narrow_operands(e, &instr->form, instr->dst, instr->form.dst_count);
+  if (narrow) LL_CALL(e, "cpu_narrow", NULL, e->operand_buffer, ll_i64(e, narrow));
   for (unsigned i = 0; i < instr->form.dst_count; i++)
-    emit_define(e, instr->dst[i], emit_fetch_result(e, instr, i));
+    emit_define(e, instr->dst[i],
+                i < 64 && narrow >> i & 1
+                    ? ll_load(e, LLVMVectorType(e->m->i32, e->lanes), slot(e, e->operand_buffer, i))
+                    : emit_fetch_result(e, instr, i));
 }
 
 void emit_meaning_call(emitter *e, const ir_instr *instr) {

@@ -138,7 +138,7 @@ static void dump(const emit_module *m, const cpu_object *object) {
   snprintf(path, sizeof path, "%s.ll", stem);
   LLVMPrintModuleToFile(m->module, path, NULL);
   snprintf(path, sizeof path, "%s.o", stem);
-  file_write(path, object->elf, object->size, &ignored);
+  if (object->elf) file_write(path, object->elf, object->size, &ignored);
   free(stem);
 #else
   (void)m, (void)object;
@@ -165,7 +165,9 @@ static bool generate(const cpu_plan *plan, LLVMTargetMachineRef machine, cpu_obj
   LLVMDisposeMessage(triple);
 
   emit_program(&m);
-  bool made = optimise(&m, machine, error) && assemble(&m, machine, object, error);
+  bool made = optimise(&m, machine, error);
+  dump(&m, object); // in case the next step never ends
+  made = made && assemble(&m, machine, object, error);
   dump(&m, object);
   LLVMDisposeModule(m.module);
   LLVMContextDispose(context);
