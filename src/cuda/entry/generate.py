@@ -82,22 +82,23 @@ def main() -> None:
     folder, output = Path(sys.argv[1]), Path(sys.argv[2])
     driver = functions_in(code_of(folder, DRIVER_HEADERS))
     runtime = functions_in(code_of(folder, RUNTIME_HEADERS))
-    exports = {0: driver, 12: set(runtime), 13: set(runtime)}
+    exports = {"0": driver, "12": set(runtime), "13": set(runtime), "ptx": set()}
     kinds = {name: "DRIVER" for name in driver}
     kinds |= {name: "PLAIN" if name in PLAIN else "RUNTIME" for name in runtime}
     for name, kind, *apis in undeclared_functions():
         kinds[name] = kind.upper()
         for api in apis:
-            exports[int(api)].add(name)
+            exports[api].add(name)
 
     output.mkdir(parents=True, exist_ok=True)
     functions = sorted(name for name in kinds if not PER_THREAD.search(name))
     write(output / "functions.def", [f"FUNCTION({name}, {kinds[name]})" for name in functions])
     versions = version_rows(folder, driver)
     write(output / "versions.def", [f'VERSION("{s}", {v}, "{name}")' for s, v, name in versions])
-    for number, names in exports.items():
+    for library, names in exports.items():
+        number = library if library.isdigit() else 0
         stubs = [f"stub {name}, {number}" for name in sorted(names)]
-        write(output / f"stubs_{number}.S", ['#include "cuda/entry/stub.inc"', *stubs])
+        write(output / f"stubs_{library}.S", ['#include "cuda/entry/stub.inc"', *stubs])
 
 
 if __name__ == "__main__":
