@@ -15,7 +15,19 @@ enum {
   REPEATS = 4,
 };
 
-enum { ARITHMETIC, COMPARE, CONVERT, VIDEO, MEMORY, ATOMIC, CLUSTER, WARP, FRAGMENTS, MATRIX };
+enum {
+  ARITHMETIC,
+  COMPARE,
+  CONVERT,
+  VIDEO,
+  MEMORY,
+  ATOMIC,
+  CLUSTER,
+  WARP,
+  FRAGMENTS,
+  MATRIX,
+  TEXTURE
+};
 
 const family families[] = {
     [ARITHMETIC] = {"arithmetic", 2048, 16, false}, [COMPARE] = {"compare", 1280, 16, false},
@@ -23,6 +35,7 @@ const family families[] = {
     [MEMORY] = {"memory", 256, 16, false},          [ATOMIC] = {"atomic", 1280, 16, false},
     [CLUSTER] = {"cluster", 1280, 16, true},        [WARP] = {"warp", 2048, 16, false},
     [FRAGMENTS] = {"fragments", 256, 64, false},    [MATRIX] = {"matrix", 2048, 16, false},
+    [TEXTURE] = {"texture", 256, 16, false, true},
 };
 const size_t family_count = COUNT_OF(families);
 
@@ -42,6 +55,7 @@ static unsigned family_of(const ir_form *form) {
   case IR_OP_WMMA_LOAD ... IR_OP_WMMA_STORE:
   case IR_OP_LDMATRIX ... IR_OP_MOVMATRIX: return FRAGMENTS;
   case IR_OP_WMMA_MMA ... IR_OP_MMA: return MATRIX;
+  case IR_OP_TEX ... IR_OP_SUQ: return TEXTURE;
   default: return MEMORY;
   }
 }
@@ -78,6 +92,13 @@ static bool changes_nothing_when_saturated(const ir_form *form) {
   return to->kind == IR_KIND_SIGNED && to->bits > from->bits;
 }
 
+static bool reduction_assembles(const ir_form *form) {
+  ir_type type = form->types[0];
+  bool is_logic = IR_WHICH(form, IR_W_AND, IR_W_OR);
+  if (ir_has(form, IR_W_P)) return type == IR_B32 || IR_WHICH(form, IR_W_MIN, IR_W_MAX);
+  return is_logic == (type == IR_B32) && (type != IR_S64 || !ir_has(form, IR_W_ADD));
+}
+
 // The table allows some harmless combinations that NVIDIA's assembler does not, and a few rows
 // cannot stand in a kernel of this kind.
 static bool is_testable(const ir_form *form) {
@@ -97,6 +118,9 @@ static bool is_testable(const ir_form *form) {
   case IR_OP_GETCTARANK: return !is_narrow || ir_has(form, IR_W_SHARED_CLUSTER);
   case IR_OP_MBARRIER_EXPECT_TX ... IR_OP_MBARRIER_TRY_WAIT:
     return has_any(form, IR_W_RELAXED, IR_W_RELEASE) == has_any(form, IR_W_CTA, IR_W_CLUSTER);
+  case IR_OP_SULD:
+  case IR_OP_SUST: return form->types[0] != IR_B64 || !ir_has(form, IR_W_V4);
+  case IR_OP_SURED: return reduction_assembles(form);
   case IR_OP_SETMAXNREG:
   case IR_OP_TRAP ... IR_OP_PHI: return false;
   default: return !has_any(form, IR_W_TENSORMAP, IR_W_TENSORMAP_GENERIC);
@@ -248,8 +272,7 @@ static bool may_belong(ir_op op, const ir_syntax *line, const family *f) {
 
 test_cases list_cases(arena *a, const family *f, unsigned thinning) {
   lister l = {.arena = a};
-  // Textures need objects that a kernel cannot make, and have tests of their own.
-  for (l.op = 0; l.op <= IR_OP_PHI; l.op++) {
+  for (l.op = 0; l.op <= IR_OP_SUQ; l.op++) {
     const ir_row *row = ir_row_of(l.op);
     for (l.line = row->lines; l.line < row->lines + row->count; l.line++) {
       if (!may_belong(l.op, l.line, f)) continue;

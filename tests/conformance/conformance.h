@@ -16,6 +16,7 @@ typedef struct family {
   unsigned threads;
   unsigned cell_bytes; // of memory for each thread to load, store and update
   bool in_clusters;    // of two blocks
+  bool has_objects;    // a texture or surface for each case
 } family;
 
 // One instruction. Its kernel reads sources from columns and writes all that the instruction did to
@@ -89,6 +90,24 @@ void write_kernel(FILE *out, batch *b);
 size_t scratch_bytes(const family *f);
 // The offset of a column among the inputs, to which it is added if it is new.
 size_t column_offset(batch *b, column c);
+
+// texture.c: the kernels of a family with objects.
+typedef struct object {
+  unsigned size[3]; // as CUDA describes an array
+  unsigned axes;    // of a coordinate, after the layer
+  bool is_layered, is_cube, is_surface;
+  bool is_buffer;  // in linear memory
+  bool is_written; // and then its texels are the case's outputs
+  ir_type channel;
+  unsigned channels;
+} object;
+
+static inline unsigned texel_bytes(const object *o) {
+  return o->channels * ir_types[o->channel].bits / 8;
+}
+
+object object_of(const test_case *c);
+void write_texture_kernel(FILE *out, batch *b);
 
 // bounds.c: replaces each result of an approximate instruction that is within the manual's bound by
 // one token, so that digests agree exactly when both sides keep to it.

@@ -256,6 +256,7 @@ static void write_case(FILE *out, batch *b, test_case *c) {
 }
 
 void write_kernel(FILE *out, batch *b) {
+  if (b->family->has_objects) return write_texture_kernel(out, b);
   write_start(out, b->family);
   for (size_t i = 0; i < b->count; i++) write_case(out, b, &b->cases[i]);
   fprintf(out, "ret;\n}\n");

@@ -32,7 +32,8 @@ IR_INLINE void decode_fetch(const ir_step *step, int gathered, fetch *f) {
   const ir_form *form = step->form;
   f->step = step;
   f->geometry = ir_geometry_of(form);
-  f->is_indexed = form->types[1] == IR_S32;
+  // With gradients an H100 takes the bits of integer coordinates for floats.
+  f->is_indexed = form->types[1] == IR_S32 && !ir_has(form, IR_W_GRAD);
   f->gathered = gathered;
   f->place = (operand){1, form->groups[1] - 1U};
   f->level = f->slopes[0] = f->slopes[1] = f->offsets = (operand){0};
@@ -99,7 +100,7 @@ IR_INLINE void read_request(const fetch *f, const ir_texture *texture, ir_reques
   ir_geometry geometry = f->geometry;
   request->texture = texture;
   request->axes = geometry.axes;
-  request->has_offsets = f->offsets.count != 0;
+  request->has_offsets = f->offsets.count && texture->dimensions; // linear memory ignores them
   IR_EACH_IN_BATCH (i) request->live[i] = -(f->lanes >> i & 1);
   for (unsigned axis = 0; axis < MAX_OF(geometry.axes, 2U); axis++) {
     read_element(f, axis < geometry.axes ? f->place : (operand){0}, axis + geometry.is_layered,
@@ -122,6 +123,8 @@ IR_INLINE void read_request(const fetch *f, const ir_texture *texture, ir_reques
 static bool fits(const fetch *f, const ir_texture *texture) {
   if (texture->is_empty || f->geometry.is_cube != texture->is_cube) return false;
   if (texture->dimensions == 0) return f->is_indexed && f->geometry.axes == 1;
+  bool is_for_buffer = f->step->form->types[1] == IR_S32 && ir_has(f->step->form, IR_W_1D);
+  if (is_for_buffer) return false;
   return texture->is_cube || (f->geometry.axes == 3) == (texture->dimensions == 3);
 }
 
@@ -144,8 +147,10 @@ IR_INLINE unsigned fetch_batch(const fetch *f, const ir_texture *texture, ir_tex
 static void narrow_to_halves(ir_texels *values, bool in_pairs) {
   for (unsigned i = 0; i < IR_BATCH; i++) {
     uint32_t halves[4];
-    for (unsigned c = 0; c < 4; c++)
-      halves[c] = ir_narrow_to_half(values->channels[c][i], IR_TO_NEAREST);
+    for (unsigned c = 0; c < 4; c++) {
+      uint32_t single = values->channels[c][i];
+      halves[c] = ir_is_nan(&ir_f32, single) ? 0x7fff : ir_narrow_to_half(single, IR_TO_NEAREST);
+    }
     for (unsigned c = 0; c < (in_pairs ? 2U : 4U); c++)
       values->channels[c][i] = in_pairs ? halves[2 * c] | halves[2 * c + 1] << 16 : halves[c];
   }

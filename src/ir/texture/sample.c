@@ -132,9 +132,20 @@ IR_VECTORISED void ir_sample(const ir_request *request, ir_texels *result) {
     sample_nearest(request, result);
 }
 
+// Gathered floats pass through the filter, which flushes subnormals and has one NaN.
+IR_INLINE void pass_through_filter(ir_texel_format format, uint32_t *values) {
+  uint32_t nan = format.bits == 16 ? 0x7fffe000 : 0x7fffffff;
+  IR_EACH_IN_BATCH (i) {
+    uint32_t magnitude = values[i] & 0x7fffffff;
+    if (magnitude < 0x00800000) values[i] &= 0x80000000;
+    if (magnitude > 0x7f800000) values[i] = nan;
+  }
+}
+
 // Counter-clockwise from the upper left.
 IR_VECTORISED void ir_gather(const ir_request *request, unsigned channel, ir_texels *result) {
   static const unsigned order[4] = {2, 3, 1, 0};
+  ir_texel_format format = request->texture->format;
   cell c;
   ir_taps taps = {.count = 4};
   ir_texels texels[4];
@@ -142,7 +153,8 @@ IR_VECTORISED void ir_gather(const ir_request *request, unsigned channel, ir_tex
   load_taps(request, &c, 0, NULL, &taps, texels);
   for (unsigned i = 0; i < 4; i++) {
     memcpy(result->channels[i], texels[order[i]].channels[channel], sizeof result->channels[i]);
-    ir_decode_channel(request->texture->format, channel, result->channels[i]);
+    ir_decode_channel(format, channel, result->channels[i]);
+    if (format.kind == IR_TEXEL_FLOAT) pass_through_filter(format, result->channels[i]);
   }
 }
 
