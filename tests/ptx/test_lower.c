@@ -81,6 +81,12 @@ static void products_are_fused_where_ptxas_fuses_them(void **state) {
       {KERNEL("mul.f32 f, r0, r1; add.f32 r2, f, f;"), 0},
       {KERNEL("mul.f32 f, r0, r1; add.f32 r2, f, r2; mul.f32 r3, f, r3;"), 0},
       {KERNEL("mul.f32 f, r0, r1; again: add.f32 r2, f, r2; @p bra again;"), 0},
+      {KERNEL("mul.f32 f, r0, 0.1; again: add.f32 r2, f, r2; @p bra again;"), 1},
+      {KERNEL("mul.f32 f, r0, 0.1; again: add.f32 r2, f, r2; @p bra again; st.f32 [a], f;"), 0},
+      {KERNEL("again: add.f32 r2, f, r2; mul.f32 f, r2, 0.1; @p bra again;"), 0},
+      {PREAMBLE ".entry k(.param .f32 g) { .reg .pred p; .reg .f32 f<4>; ld.param.f32 f0, [g];"
+                "mul.f32 f1, f0, f2; again: sub.f32 f3, f1, f3; @p bra again; }",
+       1},
       {".version 8.8 .target sm_90, debug .entry k() { .reg .f32 f; mul.f32 f, f, f; add.f32 f, f, "
        "1.0; }",
        0},

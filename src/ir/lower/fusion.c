@@ -1,8 +1,9 @@
 // A floating-point mul and an add or sub, neither with a rounding modifier, may become one fma.
 // Deciding that here gives every device the same bits.
 //
-// The rule is that of ptxas: a product is fused only if all its uses are sums in its own block,
-// seen through mov and neg, and a sum of two products fuses its first operand.
+// The rule is that of ptxas: a product is fused only if all its uses are sums, seen through mov and
+// neg, and a sum of two products fuses its first operand. The sums must be in the product's own
+// block, unless a factor is a constant, for which a GPU needs no register.
 #include "ir/lower/lower.h"
 
 typedef struct product {
@@ -10,7 +11,7 @@ typedef struct product {
   uint32_t position;
   ir_operand factors[2];
   bool is_needed; // as a value of its own
-  bool is_fused;
+  bool is_fused, has_constant;
   bool needs_copies; // a factor is overwritten before the last sum
 } product;
 
@@ -24,7 +25,10 @@ typedef struct register_state {
   term holds;
   uint32_t written_at;        // the position of the latest definition
   const ir_block *defined_in; // the latest block with an unguarded definition
+  uint32_t definitions;
   bool crosses_blocks;
+  bool is_read_unseen; // as a result, or ahead of its definition in the order of the blocks
+  bool is_constant;
 } register_state;
 
 // A sum with a product among its operands, or a mov or neg of one.
@@ -38,7 +42,7 @@ typedef struct pass {
   ir_function *function;
   register_state *registers;
   uint32_t position;
-  VEC(product_use) uses; // in the current block
+  VEC(product_use) uses;
   VEC(product *) products;
 } pass;
 
@@ -82,6 +86,30 @@ static void note_sum(pass *p, ir_instr *sum) {
   if (use.terms[0].of || use.terms[1].of) VEC_PUSH(&p->lowering->scratch, &p->uses, use);
 }
 
+static bool has_one_value(const register_state *state) {
+  return state->definitions == 1 && !state->is_read_unseen;
+}
+
+static bool is_constant(const pass *p, ir_operand operand) {
+  return operand.kind == IR_IMM || (operand.kind == IR_REG && p->registers[operand.id].is_constant);
+}
+
+static bool is_kernel_parameter(const pass *p, ir_operand address) {
+  if (address.kind != IR_VARIABLE || p->function != p->lowering->program->functions.items[0])
+    return false;
+  VEC_EACH (param, &p->function->params)
+    if (param->kind == IR_VARIABLE && param->id == address.id) return true;
+  return false;
+}
+
+static bool gives_constant(const pass *p, const ir_instr *instr) {
+  const ir_form *form = &instr->form;
+  if (instr->guard.kind != IR_NONE || form->src_count != 1) return false;
+  if (form->op == IR_OP_MOV || form->op == IR_OP_NEG) return is_constant(p, instr->src[0]);
+  return form->op == IR_OP_LD && (is_kernel_parameter(p, instr->src[0]) ||
+                                  (ir_has(form, IR_W_CONST) && instr->src[0].kind == IR_SYMBOL));
+}
+
 // Returns the term that the instruction's result is, if any.
 static term note_sources(pass *p, ir_instr *instr) {
   arena *scratch = &p->lowering->scratch;
@@ -105,6 +133,7 @@ static term note_sources(pass *p, ir_instr *instr) {
   product *made = ARENA_NEW(scratch, product);
   *made =
       (product){.mul = instr, .position = p->position, .factors = {instr->src[0], instr->src[1]}};
+  made->has_constant = is_constant(p, instr->src[0]) || is_constant(p, instr->src[1]);
   VEC_PUSH(scratch, &p->products, made);
   return (term){made, false};
 }
@@ -115,6 +144,7 @@ static void note_results(pass *p, const ir_instr *instr, term result) {
     register_state *state = &p->registers[instr->dst[i].id];
     if (instr->guard.kind != IR_NONE && state->holds.of) state->holds.of->is_needed = true;
     state->holds = result;
+    state->is_constant = has_one_value(state) && gives_constant(p, instr);
     state->written_at = p->position;
   }
 }
@@ -123,7 +153,12 @@ static void note_block_end(pass *p, const ir_block *block) {
   IR_EACH_INSTR (instr, block) {
     if (!writes_one_register(instr)) continue;
     register_state *state = &p->registers[instr->dst[0].id];
-    if (state->holds.of && state->crosses_blocks) state->holds.of->is_needed = true;
+    product *of = state->crosses_blocks ? state->holds.of : NULL;
+    if (of && of->has_constant && of->mul->block == block && has_one_value(state)) {
+      of->needs_copies = true;
+      continue;
+    }
+    if (of) of->is_needed = true;
     state->holds = (term){0};
   }
 }
@@ -174,13 +209,15 @@ static bool is_spent(const product *of) {
   return of->is_fused && !of->is_needed;
 }
 
-static void fuse_block(pass *p, ir_block *block) {
-  p->uses.count = p->products.count = 0;
+static void note_block(pass *p, ir_block *block) {
   IR_EACH_INSTR (instr, block) {
     p->position++;
     note_results(p, instr, note_sources(p, instr));
   }
   note_block_end(p, block);
+}
+
+static void fuse_all(pass *p) {
   VEC_EACH (use, &p->uses) {
     if (is_sum(&use->instr->form)) fuse_sum(p, use);
   }
@@ -193,16 +230,21 @@ static void fuse_block(pass *p, ir_block *block) {
 }
 
 static void note_read(pass *p, const ir_block *block, ir_operand operand) {
-  if (operand.kind == IR_REG && p->registers[operand.id].defined_in != block)
-    p->registers[operand.id].crosses_blocks = true;
+  if (operand.kind != IR_REG) return;
+  register_state *state = &p->registers[operand.id];
+  state->crosses_blocks |= state->defined_in != block;
+  state->is_read_unseen |= !state->definitions;
 }
 
 static void find_crossing_registers(pass *p, const ir_block *block) {
   IR_EACH_INSTR (instr, block) {
     for (unsigned i = 0; i < instr->form.src_count; i++) note_read(p, block, instr->src[i]);
-    for (unsigned i = 0; i < instr->form.dst_count; i++)
-      if (instr->dst[i].kind == IR_REG && instr->guard.kind == IR_NONE)
-        p->registers[instr->dst[i].id].defined_in = block;
+    for (unsigned i = 0; i < instr->form.dst_count; i++) {
+      if (instr->dst[i].kind != IR_REG) continue;
+      register_state *state = &p->registers[instr->dst[i].id];
+      state->definitions++;
+      if (instr->guard.kind == IR_NONE) state->defined_in = block;
+    }
   }
 }
 
@@ -211,9 +253,14 @@ bool ir_lower_fusion(ir_lowering *l, ir_function *function) {
             .function = function,
             .registers = ARENA_ARRAY(&l->scratch, register_state, function->registers.count)};
   VEC_EACH (result, &function->results) {
-    if (result->kind == IR_REG) p.registers[result->id].crosses_blocks = true;
+    if (result->kind != IR_REG) continue;
+    p.registers[result->id].crosses_blocks = p.registers[result->id].is_read_unseen = true;
+  }
+  VEC_EACH (param, &function->params) {
+    if (param->kind == IR_REG) p.registers[param->id].definitions++;
   }
   VEC_EACH (block, &function->blocks) find_crossing_registers(&p, *block);
-  VEC_EACH (block, &function->blocks) fuse_block(&p, *block);
+  VEC_EACH (block, &function->blocks) note_block(&p, *block);
+  fuse_all(&p);
   return true;
 }
