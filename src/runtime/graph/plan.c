@@ -1,6 +1,7 @@
 // Turning graphs into tasks. A launch is planned at once, so that its events are pending from then
 // on; only the body of a conditional node is planned when it is known to run.
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/context.h"
 #include "runtime/graph/executable.h"
@@ -14,6 +15,21 @@ static rt_span plan_node(rt_context *context, const rt_node *node) {
   return rt_task_plan(context, skipped ? &nothing : operation);
 }
 
+// Programs leave out the edge from the kernel that sets a condition to the node that reads it, and
+// an H100 runs the two in the order in which they were made. Only roots are ordered so, since that
+// cannot close a cycle.
+static void follow_setters(const rt_graph *graph, const rt_span *spans, size_t index) {
+  const rt_node *node = graph->nodes[index];
+  if (node->operation.kind != RT_CONDITIONAL || node->dependencies.count) return;
+  uint64_t handle = node->operation.conditional.handle;
+  for (size_t i = 0; i < index; i++) {
+    const rt_operation *earlier = &graph->nodes[i]->operation;
+    if (earlier->kind == RT_LAUNCH && graph->nodes[i]->dependencies.count == 0 &&
+        earlier->data_size && memmem(earlier->data, earlier->data_size, &handle, sizeof handle))
+      rt_task_follow(spans[index].first, spans[i].last);
+  }
+}
+
 rt_span rt_plan_graph(rt_context *context, const rt_graph *graph) {
   rt_span whole = {rt_task_marker(context), rt_task_marker(context)};
   rt_span *spans = rt_resize(NULL, graph->node_count, sizeof *spans);
@@ -22,6 +38,7 @@ rt_span rt_plan_graph(rt_context *context, const rt_graph *graph) {
     const rt_node *node = graph->nodes[i];
     for (size_t j = 0; j < node->dependencies.count; j++)
       rt_task_follow(spans[i].first, spans[node->dependencies.nodes[j]->index].last);
+    follow_setters(graph, spans, i);
     if (node->dependencies.count == 0) rt_task_follow(spans[i].first, whole.first);
     if (node->dependents.count == 0) rt_task_follow(whole.last, spans[i].last);
     rt_task_release(spans[i].first);

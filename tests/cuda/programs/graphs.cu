@@ -297,7 +297,8 @@ static void conditionals() {
     OK(cudaGraphCreate(&g, 0));
     OK(cudaGraphConditionalHandleCreate(&handle, g));
     OK(cudaGraphAddKernelNode(&first, g, nullptr, 0, &chooser));
-    cudaGraph_t *bodies = add_conditional(g, handle, type, size, first);
+    // An H100 needs no edge from the kernel, so one of the three goes without.
+    cudaGraph_t *bodies = add_conditional(g, handle, type, size, size == 2 ? nullptr : first);
     for (int i = 0; i < size; i++) add_append(bodies[i], i + 1);
     cudaGraphExec_t executable = instantiate(g);
     for (long long choice = 0; choice < 4; choice++) {
