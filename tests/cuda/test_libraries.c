@@ -74,6 +74,34 @@ static void modules_are_read_only_when_used(void **state) {
   assert_ptr_equal(strchr(text, '\n'), text + strlen(text) - 1);
 }
 
+static void every_target_up_to_the_h100s_runs(void **state) {
+  (void)state;
+  static const char *const targets[] = {"35", "37", "50", "52", "53", "60", "61", "62", "70",
+                                        "72", "75", "80", "86", "87", "89", "90", "90a"};
+  static char texts[sizeof targets / sizeof *targets][256];
+  for (int i = 0; i < (int)(sizeof targets / sizeof *targets); i++) {
+    snprintf(texts[i], sizeof texts[i],
+             ".version 8.0\n.target sm_%s\n.address_size 64\n"
+             ".entry k(.param .u64 .ptr .align 1 out) { .reg .u64 p; ld.param.u64 p, [out];\n"
+             "st.u32 [p], %d; }",
+             targets[i], i + 1);
+    register_kernel(texts[i], &targets[i]);
+    assert_int_equal(launch(&targets[i]), i + 1);
+  }
+}
+
+static void registers_need_only_have_the_right_size(void **state) {
+  (void)state;
+  static char integers, halves;
+  register_kernel(KERNEL(".reg .b32 r; mov.b32 r, -6; mad.lo.s32 r, r, -7, r; st.u32 [p], r"),
+                  &integers);
+  assert_int_equal(launch(&integers), 36);
+  register_kernel(KERNEL(".reg .f16 h; .reg .b16 b; .reg .b32 r; mov.b16 b, 0x3c00;"
+                         "add.f16 h, b, b; mul.f16 b, h, h; mov.b32 r, {h, b}; st.u32 [p], r"),
+                  &halves);
+  assert_int_equal(launch(&halves), 0x44004000);
+}
+
 static void another_library_can_load_at_the_same_address(void **state) {
   (void)state;
   static char stand_in;
@@ -202,6 +230,8 @@ int main(void) {
   setenv("MARGAY_DEVICE", "ref", 1);
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(modules_are_read_only_when_used),
+      cmocka_unit_test(every_target_up_to_the_h100s_runs),
+      cmocka_unit_test(registers_need_only_have_the_right_size),
       cmocka_unit_test(another_library_can_load_at_the_same_address),
       cmocka_unit_test(a_function_that_is_not_built_says_so_once),
       cmocka_unit_test(stale_handles_are_errors),

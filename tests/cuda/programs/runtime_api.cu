@@ -1,4 +1,6 @@
 // The runtime API at its edges.
+#include <chrono>
+
 #include "probe.h"
 
 __device__ int table[4] = {1, 2, 3, 4};
@@ -34,6 +36,15 @@ __global__ void __cluster_dims__(2, 1, 1) paired(int *p) {
 }
 __global__ void spin(volatile int *flag) {
   while (!*flag) continue;
+}
+__device__ long long now(bool in_cycles) {
+  long long nanoseconds;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+  return in_cycles ? clock64() : nanoseconds;
+}
+__global__ void delay(bool in_cycles, long long ticks, int *done) {
+  for (long long start = now(in_cycles); now(in_cycles) - start < ticks;) continue;
+  atomicAdd(done, 1);
 }
 
 static void devices() {
@@ -393,6 +404,19 @@ static void reset() {
   VALUE(value);
 }
 
+// The waits must overlap: one after another, they would outlast the part's alarm.
+static void clocks() {
+  using namespace std::chrono;
+  int kilohertz, *done = on_device<int>(1);
+  OK(cudaDeviceGetAttribute(&kilohertz, cudaDevAttrClockRate, 0));
+  for (bool in_cycles : {true, false}) {
+    auto start = steady_clock::now();
+    delay<<<2048, 64>>>(in_cycles, 100LL * (in_cycles ? kilohertz : 1000000), done);
+    VALUE(read(done));
+    VALUE(steady_clock::now() - start > milliseconds(95));
+  }
+}
+
 static void forked() {
   on_device<int>(1);
   run_part("child", [] {
@@ -412,6 +436,7 @@ int main() {
   PART(copies);
   PART(launches);
   PART(streams_and_events);
+  PART(clocks);
   PART(many_threads);
   PART(output);
   PART(sticky_errors);
