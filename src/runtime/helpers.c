@@ -43,7 +43,7 @@ static void *run_calls(void *unused) {
     if (call->callback)
       call->callback(call->stream, status, call->argument);
     else
-      call->function(call->argument);
+      call->function(task->operation.data_size ? task->data : call->argument);
     rt_lock();
     rt_task_finish(task);
     rt_unlock();

@@ -8,7 +8,7 @@ typedef enum rt_operation_kind {
   RT_NOTHING,
   RT_LAUNCH,      // `data` is the kernel's parameters
   RT_TRANSFER,    // `data`, if there is any, stands in for the source's address
-  RT_HOST_CALL,   // on the callback thread
+  RT_HOST_CALL,   // on the callback thread; `data`, if there is any, stands in for the argument
   RT_RECORD,      // `event`
   RT_WAIT_EVENT,  // `event`
   RT_WAIT_VALUE,  // until a word of memory passes a test

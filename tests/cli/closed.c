@@ -3,16 +3,16 @@
 #include <dlfcn.h>
 #include <stdio.h>
 
-__attribute__((visibility("default"))) void cublasCreate_v2(void);
+__attribute__((visibility("default"))) void cufftCreate(void);
 
 #ifdef MAIN
 int main(int argc, char **argv) {
   (void)argv;
-  if (argc > 1) cublasCreate_v2();
+  if (argc > 1) cufftCreate();
   return 0;
 }
 #else
-void cublasCreate_v2(void) {
+void cufftCreate(void) {
   int (*get_table)(const void **, const char *) =
       dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetExportTable");
   const void *table;

@@ -206,8 +206,8 @@ class BadInput(Case):
     def test_closed_library(self) -> None:
         present = {"LD_LIBRARY_PATH": str(CLOSED_LIBRARY.parent)}
         self.assert_prints(self.margay("run", CLOSED_USER, **present), "")
-        self.assert_says(self.margay("run", CLOSED_USER, "use", **present), 0, "cuBLAS", "replace")
-        self.assert_says(self.margay("run", CLOSED_USER), 126, "cuBLAS", "replace")
+        self.assert_says(self.margay("run", CLOSED_USER, "use", **present), 0, "cuFFT", "replace")
+        self.assert_says(self.margay("run", CLOSED_USER), 126, "cuFFT", "replace")
 
     def test_faults_do_not_end_the_process(self) -> None:
         for device in ("cpu", "ref"):

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "cuda/api.h"
+#include "cuda/blas/blas.h"
 #include "cuda/code/watch.h"
 #include "cuda/entry/functions.h"
 
@@ -51,6 +52,7 @@ __attribute__((no_sanitize("address"))) static uint64_t forward(cuda_code *code,
 __attribute__((visibility("default"))) uint64_t margay_call(cuda_entry *entry,
                                                             const cuda_frame *frame) {
   if (entry->api == CUDA_WATCHED) return cuda_watch(entry, frame);
+  if (entry->api == CUDA_BLAS_12 || entry->api == CUDA_BLAS_13) return blas_enter(entry, frame);
   uint32_t binding = atomic_load_explicit(&entry->binding, memory_order_relaxed);
   if (!binding) binding = bind(entry);
   if (binding & UNKNOWN) return refuse(entry);

@@ -11,6 +11,8 @@
 typedef enum cuda_api {
   CUDA_DRIVER = 0,
   CUDA_WATCHED = 1, // a function of one of NVIDIA's compilers, which Margay only watches
+  CUDA_BLAS_12 = 2,
+  CUDA_BLAS_13 = 3,
   CUDA_RUNTIME_12 = 12,
   CUDA_RUNTIME_13 = 13,
 } cuda_api;
@@ -21,10 +23,10 @@ typedef struct cuda_entry {
   const char *name;
   cuda_api api;
   _Atomic uint32_t binding; // the core's note of what the name means; 0 until the first call
-  void *original;           // the watched function
+  void *original;           // the watched function, or what blas_enter found
 } cuda_entry;
 
-// The arguments of a call. No API function takes more words than these.
+// The arguments of a call. Only cuBLAS takes more words than these, which follow.
 typedef struct cuda_frame {
   uint64_t registers[6];
   uint64_t padding;

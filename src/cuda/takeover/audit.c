@@ -57,10 +57,13 @@ static bool is_library(const char *name, const char *stem) {
 
 static const char *substitute_for(const char *name) {
   if (is_library(name, "libcuda")) return "libcuda.so.1";
-  if (!is_library(name, "libcudart")) return NULL;
+  bool is_blas = is_library(name, "libcublas");
+  if (!is_blas && !is_library(name, "libcudart")) return NULL;
   const char *version = strstr(name, ".so") + strlen(".so");
-  if (!*version || strncmp(version, ".13", 3) == 0) return "libcudart.so.13";
-  return strncmp(version, ".12", 3) == 0 ? "libcudart.so.12" : NULL;
+  if (!*version || strncmp(version, ".13", 3) == 0)
+    return is_blas ? "libcublas.so.13" : "libcudart.so.13";
+  if (strncmp(version, ".12", 3) != 0) return NULL;
+  return is_blas ? "libcublas.so.12" : "libcudart.so.12";
 }
 
 // This wins over RPATH, RUNPATH and dlopen with a full path. The loader's lock is held.
