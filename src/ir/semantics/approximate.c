@@ -44,7 +44,8 @@ IR_INLINE float approximate_lg2(float x) {
 // in range for angles too large to reduce.
 IR_INLINE float approximate_wave(bool is_sine, float x) {
   float rounded = fmaf(x, IR_HALF_TURNS_PER_RADIAN, IR_ROUNDER);
-  float r = clamp(fmaf(rounded - IR_ROUNDER, -IR_HALF_TURN, x), IR_HALF_TURN / 2);
+  float turns = rounded - IR_ROUNDER;
+  float r = clamp(fmaf(turns, -IR_HALF_TURN_REST, fmaf(turns, -IR_HALF_TURN, x)), IR_HALF_TURN / 2);
   float value =
       is_sine ? clamp(POLYNOMIAL(ir_sin_terms, r * r) * r, 1) : POLYNOMIAL(ir_cos_terms, r * r);
   return ir_as_f32(ir_f32_bits(value) ^ ir_f32_bits(rounded) << 31);

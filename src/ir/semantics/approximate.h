@@ -22,7 +22,9 @@ static const float ir_sin_terms[] = {1.0F, -0.166666567F, 0.00833301712F, -0.000
                                      2.60005436e-06F};
 static const float ir_cos_terms[] = {1.0F, -0.499999315F, 0.0416639894F, -0.00138559274F,
                                      2.31943814e-05F};
-#define IR_HALF_TURN 3.14159274F
+// Pi in two parts, both positive so that -0 keeps its sign.
+#define IR_HALF_TURN 3.1415925F
+#define IR_HALF_TURN_REST 1.50995803e-07F
 #define IR_HALF_TURNS_PER_RADIAN 0.318309873F
 
 // tanh(x) / x as a ratio in powers of x^2. Arguments are first clamped to +-IR_TANH_LIMIT.

@@ -62,8 +62,9 @@ static value lg2(emitter *e, value x) {
 static value wave(emitter *e, bool is_sine, value x) {
   value rounded =
       LL_INTRINSIC(e, "llvm.fma", x, ll_real(x, IR_HALF_TURNS_PER_RADIAN), ll_real(x, IR_ROUNDER));
-  value r = LL_INTRINSIC(e, "llvm.fma", with(e, LLVMFSub, rounded, IR_ROUNDER),
-                         ll_real(x, -IR_HALF_TURN), x);
+  value turns = with(e, LLVMFSub, rounded, IR_ROUNDER);
+  value r = LL_INTRINSIC(e, "llvm.fma", turns, ll_real(x, -IR_HALF_TURN), x);
+  r = LL_INTRINSIC(e, "llvm.fma", turns, ll_real(x, -IR_HALF_TURN_REST), r);
   r = clamp(e, r, IR_HALF_TURN / 2);
   value square = ll_binary(e, LLVMFMul, r, r);
   value result = is_sine ? clamp(e, ll_binary(e, LLVMFMul, POLYNOMIAL(ir_sin_terms, square), r), 1)
