@@ -67,6 +67,10 @@ static bool add_loader_variables(cli_environment *environment, diag *error) {
   if (!cli_library_folder(folder, error)) return false;
   snprintf(auditor, sizeof auditor, "%s/libmargay-audit.so", folder);
   prepend(environment, "LD_AUDIT", auditor, "/libmargay-audit.so");
+  // For clients that look for the driver's file before they ask the loader, as Triton does.
+  prepend(environment, "LD_LIBRARY_PATH", folder, folder);
+  // For sm_90, Triton uses wgmma and tensor maps, which Margay lacks.
+  if (!getenv("TRITON_OVERRIDE_ARCH")) set(environment, "TRITON_OVERRIDE_ARCH", "sm89");
   spare_thread_storage(environment, 4096); // enough for jemalloc
 #ifdef MARGAY_SANITIZER_RUNTIME
   // Margay's own libraries are instrumented, and the program is not.

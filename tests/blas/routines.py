@@ -198,7 +198,9 @@ def edges(routine: Routine) -> Iterator[Changes]:
         cases += [{name: 0, "m": 0}, {name: 0, "n": 0}, {name: 0, "k": 0}]
     # Where a vector is written, all its elements would race for one place.
     if routine.family not in ("swap", "rot", "rotm"):
-        cases += [{"incx": 0}] + [{"incy": 0}] * (routine.family not in ("axpy", "copy"))
+        cases += [{"incx": 0}]
+    if routine.family not in ("swap", "rot", "rotm", "axpy", "copy"):
+        cases += [{"incy": 0}]
     cases += [{"strideA": 0}, {"stridex": 0}, {"param": 0}, {"param": 1}, {"param": -2}]
     cases += [{"pivots": None}, {"b": 0}, {"y1": 0}, {"y1": 7}, {alpha: 0}]
     cases += [{"a": 0}] * (routine.family == "rotg")  # for rotmg, more than one answer is right

@@ -50,9 +50,10 @@ static ptx_image_status add_elf(ptx_bundle *bundle, const char *name, ptx_bytes 
                                 diag *error) {
   ptx_elf elf;
   if (ptx_elf_open(image, &elf) && !elf.is_cubin) return add_object(bundle, name, &elf, error);
-  ptx_image_status status = ptx_bundle_add(bundle, name, image.data, size, error);
-  const char *source = status == PTX_IMAGE_NO_PTX ? cuda_cubin_recall(&bundle->arena, image) : NULL;
-  return source ? add_linked(bundle, name, source, SIZE_MAX, error) : status;
+  // A linked cubin carries the PTX of only those units that have debug information.
+  const char *source = cuda_cubin_recall(&bundle->arena, image);
+  return source ? add_linked(bundle, name, source, SIZE_MAX, error)
+                : ptx_bundle_add(bundle, name, image.data, size, error);
 }
 
 static ptx_image_status add_archive(ptx_bundle *bundle, const char *name, ptx_bytes image,

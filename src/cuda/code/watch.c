@@ -161,6 +161,10 @@ static int call_and_note(const cuda_entry *entry, const uint64_t *a) {
 // The libraries call their own exported functions, and so does link_to_ptx.
 uint64_t cuda_watch(const cuda_entry *entry, const cuda_frame *frame) {
   static _Thread_local bool is_inside;
+  if (strcmp(entry->name, "ptxas") == 0) {
+    cuda_watch_assembler(cuda_pointer(frame->registers[0]));
+    return 0;
+  }
   if (is_inside) return call_original(entry, frame->registers);
   is_inside = true;
   int status = call_and_note(entry, frame->registers);

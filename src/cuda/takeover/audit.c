@@ -48,6 +48,19 @@ EXPORT unsigned la_version(unsigned version) {
   return MIN_OF(version, LAV_CURRENT);
 }
 
+static char **arguments;
+
+__attribute__((constructor)) static void keep_arguments(int count, char **words) {
+  if (count > 0) arguments = words;
+}
+
+EXPORT void la_preinit(uintptr_t *cookie) {
+  (void)cookie;
+  if (!arguments || strncmp(basename(arguments[0]), "ptxas", strlen("ptxas")) != 0) return;
+  margay_call(&(cuda_entry){.name = "ptxas", .api = CUDA_WATCHED},
+              &(cuda_frame){.registers = {(uintptr_t)arguments}});
+}
+
 // Whether `name` is STEM.so..., or STEM-HASH.so... as in a Python wheel.
 static bool is_library(const char *name, const char *stem) {
   size_t length = strlen(stem);
