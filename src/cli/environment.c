@@ -7,15 +7,13 @@
 #include "cli/cli.h"
 #include "runtime/settings.h"
 
-typedef struct option {
-  const char *flag, *variable;
-  bool takes_value;
-} option;
-
-static const option options[] = {
-    {"--device", "MARGAY_DEVICE", true},      {"--threads", "MARGAY_THREADS", true},
-    {"--devices", "MARGAY_DEVICES", true},    {"--log", "MARGAY_LOG", false},
-    {"--perf-map", "MARGAY_PERF_MAP", false},
+static const struct {
+  cli_option option;
+  const char *variable;
+} shared_options[] = {
+    {{"--device", true, NULL}, "MARGAY_DEVICE"},      {{"--threads", true, NULL}, "MARGAY_THREADS"},
+    {{"--devices", true, NULL}, "MARGAY_DEVICES"},    {{"--log", false, NULL}, "MARGAY_LOG"},
+    {{"--perf-map", false, NULL}, "MARGAY_PERF_MAP"}, {{"--shuffle", true, NULL}, "MARGAY_SHUFFLE"},
 };
 
 static void set(cli_environment *environment, const char *name, const char *value) {
@@ -80,9 +78,19 @@ static bool add_loader_variables(cli_environment *environment, diag *error) {
   return true;
 }
 
-static const option *find_option(const char *word, size_t length) {
-  for (size_t i = 0; i < COUNT_OF(options); i++)
-    if (strncmp(options[i].flag, word, length) == 0 && !options[i].flag[length]) return &options[i];
+static bool is_flag(const cli_option *option, const char *word, size_t length) {
+  return strncmp(option->flag, word, length) == 0 && !option->flag[length];
+}
+
+// Sets `*variable` for an option that stands for one.
+static const cli_option *find_option(const cli_environment *environment, const char *word,
+                                     size_t length, const char **variable) {
+  for (const cli_option *own = environment->own_options; own && own->flag; own++)
+    if (is_flag(own, word, length)) return own;
+  for (size_t i = 0; i < COUNT_OF(shared_options); i++) {
+    *variable = shared_options[i].variable;
+    if (is_flag(&shared_options[i].option, word, length)) return &shared_options[i].option;
+  }
   return NULL;
 }
 
@@ -90,15 +98,19 @@ static const option *find_option(const char *word, size_t length) {
 static bool read_option(cli_environment *environment, char **argv, int *next, diag *error) {
   const char *word = argv[(*next)++];
   size_t length = strcspn(word, "=");
-  const option *found = find_option(word, length);
+  const char *variable = NULL;
+  const cli_option *found = find_option(environment, word, length, &variable);
   if (!found) return diag_fail(error, "unknown option '%s'; see margay --help", word);
   const char *value = word[length] ? word + length + 1 : NULL;
   if (value && !found->takes_value) return diag_fail(error, "%s takes no value", found->flag);
   if (!value) value = found->takes_value ? argv[(*next)++] : "1";
   if (!value) return diag_fail(error, "%s needs a value", found->flag);
-  if (!rt_setting_check(found->variable, value, error))
-    return diag_prefix(error, "%s", found->flag);
-  set(environment, found->variable, value);
+  if (found->value) {
+    *found->value = value;
+    return true;
+  }
+  if (!rt_setting_check(variable, value, error)) return diag_prefix(error, "%s", found->flag);
+  set(environment, variable, value);
   return true;
 }
 

@@ -8,10 +8,18 @@ typedef struct cli_variable {
   const char *name, *value;
 } cli_variable;
 
+// An option of one command. `*value` becomes what follows it, or "1".
+typedef struct cli_option {
+  const char *flag;
+  bool takes_value;
+  const char **value;
+} cli_option;
+
 // A zeroed one is empty. Later variables override earlier ones.
 typedef struct cli_environment {
   arena arena;
   VEC(cli_variable) variables;
+  const cli_option *own_options; // the command's, up to one with no flag; or NULL
   bool wants_help;
 } cli_environment;
 

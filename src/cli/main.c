@@ -9,17 +9,29 @@ static const char usage[] =
     "Margay runs CUDA programs on the CPU.\n"
     "\n"
     "usage: margay run [OPTION...] PROGRAM [ARG...]   run a program, or build and run a .cu file\n"
+    "       margay check [OPTION...] PROGRAM [ARG...] the same, and report its bugs\n"
     "       margay ptx [OPTION...] FILE               show a file's PTX (see margay ptx --help)\n"
     "       margay devices                            what is there and what is missing\n"
     "       margay env [OPTION...]                    shell commands that make `run` unnecessary\n"
     "       margay --help | --version\n"
     "\n"
-    "options of run and env:\n"
+    "options of run, check and env:\n"
     "  --device cpu|ref   compile kernels (the default), or interpret them     MARGAY_DEVICE\n"
     "  --threads N        worker threads (default: every usable core)          MARGAY_THREADS\n"
     "  --devices N        how many GPUs the program sees (default: 1)          MARGAY_DEVICES\n"
     "  --log              say how each kernel runs                             MARGAY_LOG=1\n"
     "  --perf-map         name compiled kernels for perf                       MARGAY_PERF_MAP=1\n"
+    "  --shuffle SEED     run blocks and warps in a repeatable random order    MARGAY_SHUFFLE\n"
+    "\n"
+    "options of check:\n"
+    "  --kinds LIST       look only for these, or with a - in front not for these: out-of-bounds,\n"
+    "                     misaligned, use-after-free, host-pointer, leak (together: memory),\n"
+    "                     uninitialized, race, barrier\n"
+    "  --strict           also report equal racing stores, and copies of unwritten memory to the "
+    "host\n"
+    "  --suppressions F   ignore the findings that match the lines KIND:PATTERN of this file\n"
+    "  --json F           also write the findings as JSON\n"
+    "  --sarif F          also write them as SARIF, for code review tools\n"
     "\n"
     "other variables:\n"
     "  MARGAY_CACHE       the folder for compiled code, or `off` (default: ~/.cache/margay)\n"
@@ -29,9 +41,9 @@ static const struct {
   const char *name;
   int (*run)(int argc, char **argv); // NULL for a name that is reserved
 } commands[] = {
-    {"run", cli_run}, {"ptx", cli_ptx}, {"devices", cli_devices},
-    {"env", cli_env}, {"check", NULL},  {"profile", NULL},
-    {"cc", NULL},     {"stream", NULL}, {"query", NULL},
+    {"run", cli_run}, {"ptx", cli_ptx},     {"devices", cli_devices},
+    {"env", cli_env}, {"check", cli_check}, {"profile", NULL},
+    {"cc", NULL},     {"stream", NULL},     {"query", NULL},
 };
 
 int cli_fail(int status, const char *format, ...) {

@@ -1,4 +1,6 @@
 // margay run. The program replaces this process, so its streams, signals and status are its own.
+#include "cli/run.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -8,7 +10,7 @@
 #include <unistd.h>
 
 #include "cli/cli.h"
-#include "cli/environment.h"
+
 #include "cli/source.h"
 #include "cuda/takeover/binary.h"
 #include "runtime/settings.h"
@@ -96,20 +98,25 @@ static void export_variables(const cli_environment *environment, const char *pre
   }
 }
 
-static int run(cli_environment *environment, char **command) {
+int cli_find_program(cli_environment *environment, char **command, cli_program *program) {
   export_variables(environment, "MARGAY_");
   rt_settings settings;
   diag error;
   if (!rt_settings_read(&settings, &error)) return cli_fail(CLI_USAGE, "%s", error.text);
 
+  program->environment = environment;
+  program->command = command;
   const char *name = command[0];
-  char path[PATH_MAX];
+  char *path = program->path;
   int status = is_source(name) ? cli_build_source(name, settings.cache_folder, path)
                                : find_program(name, path);
-  if (status == 0) status = check_program(name, path, environment);
-  if (status != 0) return status;
-  export_variables(environment, "");
-  execv(path, command);
+  return status ? status : check_program(name, path, environment);
+}
+
+int cli_start_program(const cli_program *program) {
+  const char *name = program->command[0];
+  export_variables(program->environment, "");
+  execv(program->path, program->command);
   if (errno == ENOENT)
     return cli_fail(CLI_CANNOT_RUN, "cannot run %s: the interpreter that it names is missing",
                     name);
@@ -118,8 +125,9 @@ static int run(cli_environment *environment, char **command) {
                   strerror(errno));
 }
 
-int cli_run(int argc, char **argv) {
-  cli_environment environment = {0};
+int cli_with_program(int argc, char **argv, const cli_option *own_options,
+                     cli_program_action *action, void *context) {
+  cli_environment environment = {.own_options = own_options};
   diag error;
   int next, status;
   if (!cli_environment_read(&environment, argc, argv, &next, &error))
@@ -127,9 +135,20 @@ int cli_run(int argc, char **argv) {
   else if (environment.wants_help)
     status = cli_help();
   else if (next >= argc)
-    status = cli_fail(CLI_USAGE, "run needs a program or a .cu file; see margay --help");
+    status = cli_fail(CLI_USAGE, "%s needs a program or a .cu file; see margay --help", argv[0]);
   else
-    status = run(&environment, argv + next);
+    status = action(&environment, argv + next, context);
   arena_free(&environment.arena);
   return status;
+}
+
+static int run(cli_environment *environment, char **command, void *context) {
+  (void)context;
+  cli_program program;
+  int status = cli_find_program(environment, command, &program);
+  return status ? status : cli_start_program(&program);
+}
+
+int cli_run(int argc, char **argv) {
+  return cli_with_program(argc, argv, NULL, run, NULL);
 }

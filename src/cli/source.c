@@ -113,6 +113,8 @@ static bool run_nvcc(const build *b) {
   char *arguments[] = {(char *)b->nvcc,
                        "-arch=compute_90",
                        "-O2",
+                       "-g",
+                       "-lineinfo",
                        (char *)b->source,
                        "-MMD",
                        "-MT",

@@ -109,7 +109,7 @@ CUresult cuMemFreeHost(void *p) {
   RT_TRY(cuda_is_runtime_call() ? cuda_context(&context) : cuda_ready());
   if (!p) return CUDA_SUCCESS;
   const rt_allocation *allocation = rt_memory_find((uintptr_t)p);
-  if (!allocation || allocation->kind != RT_MEMORY_PINNED) return CUDA_ERROR_INVALID_VALUE;
+  if (allocation && allocation->kind != RT_MEMORY_PINNED) return CUDA_ERROR_INVALID_VALUE;
   return rt_memory_free((uintptr_t)p);
 }
 CUDA_ALIAS(cudaFreeHost, cuMemFreeHost);

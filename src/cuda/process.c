@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "check/check.h"
 #include "cuda/api.h"
 #include "runtime/attributes.h"
 #include "runtime/settings.h"
@@ -85,10 +86,17 @@ static CUresult start(void) {
                          .plugin_folder = cuda_own_folder(),
                          .always_compile = settings.always_compile,
                          .answers = &answers,
-                         .perf_map = settings.perf_map},
+                         .perf_map = settings.perf_map,
+                         .shuffles = settings.shuffles,
+                         .seed = settings.seed},
       .blocking_launches = blocking && strcmp(blocking, "1") == 0,
       .report = say_line,
       .print = print};
+  const char *channel = getenv(CHECK_VARIABLE);
+  if (channel && !check_start(channel, &options, &error)) {
+    say_line(error.text);
+    return CUDA_ERROR_NO_DEVICE;
+  }
   options.device_count = rt_visible_devices(getenv("CUDA_VISIBLE_DEVICES"), settings.device_count,
                                             options.identities, &error);
   if (options.device_count) return rt_start(&options);

@@ -2,7 +2,7 @@
 // A device address is a number: the runtime reaches its bytes only through the device.
 #pragma once
 
-#include "ir/execute.h"
+#include "device/monitor.h"
 #include "ptx/ptx.h"
 
 typedef struct device device;
@@ -25,6 +25,9 @@ typedef struct device_options {
   bool always_compile;           // cpu: never interpret a small first launch
   bool perf_map;                 // cpu: name compiled kernels for perf
   const device_answers *answers; // NULL makes asking an illegal instruction
+  const device_monitor *monitor; // or NULL
+  bool shuffles;                 // run blocks and warps in the order that `seed` stands for
+  uint64_t seed;
 } device_options;
 
 typedef enum device_memory_kind {
@@ -57,6 +60,7 @@ typedef struct device_result {
 typedef struct device_completion {
   void (*done)(void *context, device_result *result);
   void *context;
+  void *tag; // for the monitor
 } device_completion;
 
 typedef struct device_launch {
@@ -74,12 +78,12 @@ typedef struct device_box {
   uint64_t address, row_pitch, slice_pitch;
 } device_box;
 
-typedef struct device_transfer {
+struct device_transfer {
   device_box to, from;
   uint64_t width, height, depth; // width in bytes; each at least 1
   unsigned fill_size;            // 0 to copy; or 1, 2, 4 to repeat that many bytes of `fill`
   uint32_t fill;
-} device_transfer;
+};
 
 typedef enum device_access {
   DEVICE_ACCESS_NONE,

@@ -25,6 +25,8 @@ typedef enum ir_fault {
 } ir_fault;
 
 typedef struct ir_cta ir_cta;
+typedef struct ir_event ir_event;
+typedef struct ir_skip ir_skip;
 
 // One launch. Constant while it runs.
 typedef struct ir_grid {
@@ -38,6 +40,10 @@ typedef struct ir_grid {
   uint32_t envreg[32];
   // Ends the launch. Does not return.
   void (*fault)(ir_cta *cta, ir_fault fault) __attribute__((noreturn));
+  // For a kernel with probes (probe.h).
+  const ir_site *sites;
+  void (*listen)(ir_event *event);
+  void *watcher; // the listener's own
 } ir_grid;
 
 // One running block of threads.
@@ -49,6 +55,8 @@ struct ir_cta {
   uint8_t *local;       // thread t's first frame is at local address t * stack_bytes
   ir_cta *const *peers; // the blocks of the cluster by rank, or NULL without clusters
   uint32_t processor;   // %smid
+  ir_skip *skips;       // by site, for a kernel with probes
+  void *watcher;        // the listener's own
 };
 
 // One execution of an instruction. Lane l is thread `first_thread + l` of the block, which is a

@@ -116,6 +116,16 @@ struct ir_function {
   bool is_lowered, is_ssa;
 };
 
+// A shared or local array.
+typedef struct ir_area {
+  const char *name; // or NULL
+  ir_space space;
+  uint32_t start; // its shared address, or its offset in the frame
+  uint32_t bytes; // 0 for dynamic shared memory
+} ir_area;
+
+typedef struct ir_site ir_site;
+
 typedef struct ir_program {
   arena arena;
   const ir_module *module;
@@ -126,6 +136,11 @@ typedef struct ir_program {
   uint32_t dynamic_shared; // the shared address where dynamic shared memory starts
   uint32_t stack_bytes;    // the frames of the deepest chain of calls, where there is no recursion
   bool is_recursive;
+  // Set by ir_lower_with_probes (probe.h). Until the probes are in, an IR_IMM or IR_FRAME that is
+  // an area's address has 1 + its index as its `id`.
+  unsigned probes;
+  VEC(ir_area) areas;
+  VEC(ir_site) sites;
 } ir_program;
 
 // Makes a parsed program executable. Afterwards:

@@ -127,7 +127,8 @@ static bool parse_modifiers(span mnemonic, size_t dot, ir_form *form, diag *erro
 
 static bool parse_form(span mnemonic, ir_form *form, diag *error) {
   size_t dot = parse_op(mnemonic, form);
-  if (!dot || form->op == IR_OP_PHI) return diag_fail(error, "PTX has no such instruction");
+  if (!dot || form->op == IR_OP_PHI || form->op == IR_OP_PROBE)
+    return diag_fail(error, "PTX has no such instruction");
   if (!parse_modifiers(mnemonic, dot, form, error)) return false;
   if (span_is((span){mnemonic.text, dot}, "bar")) append_name(form, IR_W_ALIGNED);
   if (ir_exact_syntax(form)) return true;

@@ -160,7 +160,7 @@ static ir_type leaf_type(const ir_form *form, const layout *l, unsigned g, unsig
 }
 
 ir_type ir_src_type(const ir_form *form, unsigned index) {
-  if (form->op == IR_OP_CALL) return index ? IR_B32 : IR_U64;
+  if (form->op == IR_OP_CALL || form->op == IR_OP_PROBE) return index ? IR_B32 : IR_U64;
   if (ir_form_reads_carry(form) && index + 1 == form->src_count) return IR_PRED;
   layout l = layout_of(form);
   for (unsigned g = l.first_source; g < l.count; g++) {
@@ -172,6 +172,7 @@ ir_type ir_src_type(const ir_form *form, unsigned index) {
 
 ir_type ir_dst_type(const ir_form *form, unsigned index) {
   if (form->op == IR_OP_CALL) return IR_B32;
+  if (form->op == IR_OP_PROBE) return IR_PRED;
   if ((ir_form_writes_carry(form) || form->paired) && index + 1 == form->dst_count) return IR_PRED;
   layout l = layout_of(form);
   return l.first_source ? leaf_type(form, &l, 0, index) : IR_NO_TYPE;
@@ -229,7 +230,7 @@ static bool check_operands(const ir_form *form, diag *error) {
 }
 
 bool ir_form_check(const ir_form *form, diag *error) {
-  if (form->op == IR_OP_CALL || check_operands(form, error)) return true;
+  if (form->op == IR_OP_CALL || form->op == IR_OP_PROBE || check_operands(form, error)) return true;
   char name[256];
   return diag_prefix(error, "%s", ir_form_print(form, name, sizeof name));
 }

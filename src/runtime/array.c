@@ -132,6 +132,7 @@ CUresult rt_array_create(rt_context *context, const CUDA_ARRAY3D_DESCRIPTOR *des
   if (texels >= IR_MAX_TEXELS) return CUDA_ERROR_OUT_OF_MEMORY;
   RT_TRY(rt_memory_allocate(context, texels * ir_texel_bytes(array.format), RT_MEMORY_DEVICE,
                             &array.memory));
+  rt_memory_expose(array.memory);
   array.storage.address = array.memory->address;
   *made = RT_NEW(struct CUarray_st);
   **made = array;

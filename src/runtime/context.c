@@ -61,6 +61,7 @@ void rt_context_reset(rt_context *context) {
 }
 
 static void follow_all(rt_task *task, const rt_context *context) {
+  clock_merge(&task->past, context->past);
   const rt_stream *stream;
   LIST_FOREACH(stream, &context->busy_streams, busy_link) rt_task_follow(task, stream->last);
 }

@@ -13,7 +13,8 @@ struct CUctx_st {
   unsigned flags;
   unsigned attachments; // by cuCtxAttach
   CUfunc_cache cache_config;
-  size_t limits[CU_LIMIT_MAX]; // those that the backend does not keep
+  size_t limits[CU_LIMIT_MAX];        // those that the backend does not keep
+  vector_clock *past, *blocking_past; // of its finished work, and of that in blocking streams
   rt_stream *legacy_stream;
   rt_stream *barrier;                    // hidden from the program: all work follows what is in it
   LIST_HEAD(, CUstream_st) busy_streams; // those with unfinished work

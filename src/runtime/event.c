@@ -30,6 +30,7 @@ void rt_event_destroy(rt_event *event) {
 void rt_event_release(rt_event *event) {
   if (--event->references) return;
   rt_edges_clear(&event->frontier);
+  clock_clear(&event->past);
   free(event);
 }
 
@@ -49,11 +50,17 @@ CUresult rt_event_block(rt_event *event, rt_stream *stream, bool external) {
   return rt_stream_submit(stream, &(rt_operation){.kind = RT_WAIT_EVENT, .event = event});
 }
 
+void rt_event_follow(rt_task *task, const rt_event *event) {
+  clock_merge(&task->past, event->past);
+  rt_task_follow(task, event->pending);
+}
+
 void rt_event_expect(rt_event *event, rt_task *record) {
   event->references++;
   event->was_recorded = true;
   event->capture_id = 0;
   event->pending = record;
+  clock_clear(&event->past);
   if (event->shared) record->word = rt_shared_event_expect(event->shared);
 }
 
@@ -64,6 +71,7 @@ void rt_event_reached(rt_event *event, const rt_task *record) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     event->nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     event->pending = NULL;
+    clock_merge(&event->past, record->past);
   }
   rt_event_release(event);
 }
@@ -79,6 +87,7 @@ CUresult rt_event_query(const rt_event *event) {
   RT_TRY(event->object.context->sticky);
   if (event->shared ? !rt_shared_event_is_reached(event->shared) : event->pending != NULL)
     return CUDA_ERROR_NOT_READY;
+  rt_host_learn(event->shared ? event->object.context->past : event->past);
   rt_output_flush();
   return CUDA_SUCCESS;
 }
@@ -92,7 +101,7 @@ CUresult rt_event_synchronize(rt_event *event) {
     rt_task_follow(join, wait.last);
     rt_task_release(wait.first);
   } else {
-    rt_task_follow(join, event->pending);
+    rt_event_follow(join, event);
   }
   rt_task_await(join);
   return context->sticky;

@@ -10,6 +10,7 @@ struct CUevent_st {
   bool was_recorded;
   rt_task *pending;     // the latest record, until it is reached
   uint64_t nanoseconds; // when it was reached
+  vector_clock *past;   // of that record, once it has been reached
   // If the latest record was captured: in which capture, and after which nodes. Otherwise 0.
   uint64_t capture_id;
   rt_edges frontier;
@@ -33,6 +34,8 @@ CUresult rt_event_query(const rt_event *event);
 CUresult rt_event_synchronize(rt_event *event);
 CUresult rt_event_elapsed(const rt_event *start, const rt_event *end, float *milliseconds);
 
+// Makes a task follow the latest record.
+void rt_event_follow(rt_task *task, const rt_event *event);
 // For the scheduler: a record has been planned, or has finished.
 void rt_event_expect(rt_event *event, rt_task *record);
 void rt_event_reached(rt_event *event, const rt_task *record);

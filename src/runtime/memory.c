@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/graph/capture.h"
+#include "runtime/observer.h"
 
 static void *by_address; // a search tree of allocations
 
@@ -29,15 +30,26 @@ rt_allocation *rt_memory_add(rt_context *owner, const rt_allocation *description
   }
   allocation->synchronous_operations = allocation->kind == RT_MEMORY_MANAGED;
   rt_object_add(&allocation->object, &allocation_class, owner);
+  if (rt_get_observer()) allocation->record = rt_get_observer()->add(allocation);
   return allocation;
 }
 
 void rt_memory_remove(rt_allocation *allocation) {
   tdelete(allocation, &by_address, compare);
+  if (allocation->record) rt_get_observer()->remove(allocation->record, rt_observe_caller());
   if (allocation->source->release) allocation->source->release(allocation);
   rt_object_remove(&allocation->object);
   free(allocation->hints);
   free(allocation);
+}
+
+void rt_memory_expose(const rt_allocation *allocation) {
+  if (allocation->record) rt_get_observer()->expose(allocation->record);
+}
+
+CUresult rt_memory_refuse_free(uint64_t address) {
+  if (rt_get_observer()) rt_get_observer()->refuse_free(address);
+  return CUDA_ERROR_INVALID_VALUE;
 }
 
 rt_allocation *rt_memory_find(uint64_t address) {
@@ -60,7 +72,8 @@ static void release_plain(rt_allocation *allocation) {
   backend->ops->release(backend, allocation->address, allocation->size);
 }
 
-static const rt_memory_source plain_memory = {.free = free_plain, .release = release_plain};
+static const rt_memory_source plain_memory = {
+    .free = free_plain, .release = release_plain, .is_fresh = true, .must_be_freed = true};
 const rt_memory_source rt_borrowed_memory = {0};
 
 bool rt_memory_is_plain(const rt_allocation *allocation) {
@@ -95,10 +108,10 @@ static rt_allocation *find_freeable(uint64_t address) {
 
 CUresult rt_memory_free(uint64_t address) {
   rt_allocation *allocation = find_freeable(address);
-  if (!allocation) return CUDA_ERROR_INVALID_VALUE;
+  if (!allocation) return rt_memory_refuse_free(address);
   RT_TRY(rt_capture_check_unsafe());
   rt_context *owner = allocation->object.context;
   RT_TRY(rt_context_synchronize(owner ? owner : allocation->device->primary));
   allocation = find_freeable(address); // another thread may have freed it meanwhile
-  return allocation ? allocation->source->free(allocation) : CUDA_ERROR_INVALID_VALUE;
+  return allocation ? allocation->source->free(allocation) : rt_memory_refuse_free(address);
 }

@@ -22,6 +22,8 @@ typedef struct rt_memory_source {
   CUresult (*free)(rt_allocation *allocation);
   // Gives the memory back as the allocation is removed. NULL if there is nothing to do.
   void (*release)(rt_allocation *allocation);
+  bool is_fresh;         // straight from the device's `allocate`, with nothing in it
+  bool must_be_freed;    // by the program
   bool joins_neighbours; // a copy may run on into the next allocation from this source
 } rt_memory_source;
 
@@ -39,6 +41,8 @@ struct rt_allocation {
   rt_hint_runs *hints;                    // or NULL; one block, freed with the allocation
   const rt_memory_source *source;
   void *source_data;
+  const char *name; // of a variable
+  void *record;     // the observer's
 };
 
 // Memory that belongs to something else, such as a module's variable or the program itself.
@@ -57,6 +61,10 @@ CUresult rt_memory_free(uint64_t address);
 // Lists a copy of `description`, whose `object` is ignored. NULL if it overlaps another allocation.
 rt_allocation *rt_memory_add(rt_context *owner, const rt_allocation *description);
 void rt_memory_remove(rt_allocation *allocation);
+// Tells the observer that the memory has users that it does not see.
+void rt_memory_expose(const rt_allocation *allocation);
+// CUDA_ERROR_INVALID_VALUE, for an attempt to free this address.
+CUresult rt_memory_refuse_free(uint64_t address);
 // The allocation that holds an address, or NULL.
 rt_allocation *rt_memory_find(uint64_t address);
 // One of those that a range touches, or NULL. `size` is not 0.

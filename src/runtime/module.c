@@ -44,7 +44,8 @@ static void list_variables(rt_module *module) {
                                  .size = variable.size,
                                  .kind = variable.is_managed ? RT_MEMORY_MANAGED : RT_MEMORY_DEVICE,
                                  .source = &rt_borrowed_memory,
-                                 .source_data = module};
+                                 .source_data = module,
+                                 .name = symbols->symbols.items[i].name};
     if (variable.size) rt_memory_add(module->object.context, &description);
   }
 }

@@ -7,6 +7,7 @@
 
 #include <cuda.h>
 
+#include "base/clock.h"
 #include "device/device.h"
 
 typedef struct CUctx_st rt_context;
@@ -23,6 +24,7 @@ typedef struct rt_capture rt_capture;
 typedef struct rt_graph_block rt_graph_block;
 typedef struct rt_shared_event rt_shared_event;
 typedef struct rt_task rt_task;
+typedef struct rt_observer rt_observer;
 
 // Returns from the calling function if `call` fails.
 #define RT_TRY(call)                                                                               \
@@ -39,6 +41,7 @@ typedef struct rt_options {
   unsigned device_count;
   int identities[RT_MAX_DEVICES]; // by ordinal
   bool blocking_launches;
+  const rt_observer *observer; // or NULL
   // Gets the reason for a failure that a status alone does not explain.
   void (*report)(const char *line);
   // Gets what kernels printed, or what their failed assertions said.

@@ -1,5 +1,6 @@
 #include "runtime/settings.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +38,15 @@ static bool read_device_count(rt_settings *settings, const char *value, diag *er
   return read_count(value, RT_MAX_DEVICES, &settings->device_count, error);
 }
 
+static bool read_shuffle(rt_settings *settings, const char *value, diag *error) {
+  size_t digits = strspn(value, "0123456789");
+  errno = 0;
+  settings->seed = strtoull(value, NULL, 10);
+  settings->shuffles = true;
+  return (digits && !value[digits] && !errno) ||
+         diag_fail(error, "'%s' is not a whole number below 2^64", value);
+}
+
 static bool read_log(rt_settings *settings, const char *value, diag *error) {
   return read_either(value, "0", "1", &settings->log, error);
 }
@@ -67,7 +77,7 @@ static const struct {
     {"MARGAY_DEVICE", read_device},        {"MARGAY_THREADS", read_threads},
     {"MARGAY_DEVICES", read_device_count}, {"MARGAY_LOG", read_log},
     {"MARGAY_PERF_MAP", read_perf_map},    {"MARGAY_JIT", read_jit},
-    {"MARGAY_CACHE", read_cache},
+    {"MARGAY_CACHE", read_cache},          {"MARGAY_SHUFFLE", read_shuffle},
 };
 
 bool rt_setting_check(const char *variable, const char *value, diag *error) {
@@ -89,5 +99,7 @@ bool rt_settings_read(rt_settings *settings, diag *error) {
     if (value && *value && !variables[i].read(settings, value, error))
       return diag_prefix(error, "%s", variables[i].name);
   }
+  // Several workers would make the order a matter of timing again.
+  if (settings->shuffles && !settings->threads) settings->threads = 1;
   return true;
 }

@@ -12,7 +12,8 @@ typedef struct rt_settings {
   const char *device;
   unsigned threads; // 0: all that the process may use
   unsigned device_count;
-  bool log, perf_map, always_compile;
+  bool log, perf_map, always_compile, shuffles;
+  uint64_t seed;
   char cache_folder[PATH_MAX]; // empty for none
 } rt_settings;
 

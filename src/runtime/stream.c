@@ -24,10 +24,15 @@ rt_stream *rt_stream_create(rt_context *context, unsigned flags, int priority) {
   return stream;
 }
 
+static void free_stream(rt_stream *stream) {
+  clock_clear(&stream->past);
+  free(stream);
+}
+
 void rt_stream_destroy(rt_stream *stream) {
   if (stream->capture) rt_capture_abandon(stream);
   rt_object_remove(&stream->object);
-  if (!stream->last) free(stream);
+  if (!stream->last) free_stream(stream);
 }
 
 // Whether captures let the stream really be used.
@@ -38,18 +43,24 @@ static CUresult check_captures(rt_stream *stream) {
   return stream == context->legacy_stream ? rt_capture_check_legacy(context) : CUDA_SUCCESS;
 }
 
+static void follow_own_work(rt_task *task, const rt_stream *stream) {
+  clock_merge(&task->past, stream->past);
+  rt_task_follow(task, stream->last);
+}
+
 // Makes `task` follow all that new work in the stream must.
 static void follow_stream(rt_task *task, const rt_stream *stream) {
   const rt_context *context = stream->object.context;
   if (stream == context->legacy_stream) {
+    clock_merge(&task->past, context->blocking_past);
     const rt_stream *other;
     LIST_FOREACH(other, &context->busy_streams, busy_link) {
       if (rt_stream_is_blocking(other)) rt_task_follow(task, other->last);
     }
     return;
   }
-  rt_task_follow(task, stream->last);
-  if (rt_stream_is_blocking(stream)) rt_task_follow(task, context->legacy_stream->last);
+  follow_own_work(task, stream);
+  if (rt_stream_is_blocking(stream)) follow_own_work(task, context->legacy_stream);
 }
 
 bool rt_stream_is_idle(const rt_stream *stream) {
@@ -67,7 +78,7 @@ bool rt_stream_is_idle(const rt_stream *stream) {
 static void append(rt_stream *stream, rt_span span) {
   rt_context *context = stream->object.context;
   follow_stream(span.first, stream);
-  rt_task_follow(span.first, context->barrier->last);
+  follow_own_work(span.first, context->barrier);
   if (!stream->last) LIST_INSERT_HEAD(&context->busy_streams, stream, busy_link);
   stream->last = span.last;
   span.last->stream = stream;
@@ -118,10 +129,14 @@ CUresult rt_stream_run(rt_stream *stream, const rt_operation *operation) {
 
 void rt_stream_advance(rt_stream *stream, const rt_task *task) {
   stream->depth--;
+  rt_context *context = stream->object.context;
+  clock_merge(&stream->past, task->past);
+  clock_merge(&context->past, task->past);
+  if (rt_stream_is_blocking(stream)) clock_merge(&context->blocking_past, task->past);
   if (stream->last != task) return;
   stream->last = NULL;
   LIST_REMOVE(stream, busy_link);
-  if (!stream->object.class) free(stream);
+  if (!stream->object.class) free_stream(stream);
 }
 
 CUresult rt_stream_query(rt_stream *stream) {
@@ -131,6 +146,7 @@ CUresult rt_stream_query(rt_stream *stream) {
   RT_TRY(rt_capture_check_unsafe());
   bool done = stream == context->legacy_stream ? rt_stream_is_idle(stream) : !stream->last;
   if (!done) return CUDA_ERROR_NOT_READY;
+  rt_host_learn(stream == context->legacy_stream ? context->blocking_past : stream->past);
   rt_output_flush();
   return CUDA_SUCCESS;
 }
@@ -142,7 +158,7 @@ CUresult rt_stream_synchronize(rt_stream *stream) {
   if (stream == context->legacy_stream)
     follow_stream(join, stream);
   else
-    rt_task_follow(join, stream->last);
+    follow_own_work(join, stream);
   rt_task_await(join);
   return context->sticky;
 }

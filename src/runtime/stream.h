@@ -25,8 +25,9 @@ struct CUstream_st {
   unsigned flags;
   int priority;
   rt_stream_hints hints;
-  rt_task *last;  // NULL when the stream is idle
-  unsigned depth; // how many operations are unfinished
+  rt_task *last;      // NULL when the stream is idle
+  vector_clock *past; // of its finished work
+  unsigned depth;     // how many operations are unfinished
   LIST_ENTRY(CUstream_st) busy_link;
   rt_capture *capture; // or NULL
   rt_edges frontier;   // the nodes that the next captured one follows

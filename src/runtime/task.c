@@ -10,6 +10,7 @@
 #include "runtime/memory/pool.h"
 #include "runtime/memory/shared_event.h"
 #include "runtime/module.h"
+#include "runtime/observer.h"
 #include "runtime/stream.h"
 
 static rt_task_queue ready = STAILQ_HEAD_INITIALIZER(ready);
@@ -18,12 +19,20 @@ static rt_task_queue ready = STAILQ_HEAD_INITIALIZER(ready);
 // returns; what that makes ready is left to the loop, so a long chain does not nest.
 static _Thread_local bool draining;
 
+static vector_clock *host_past;
+
+void rt_host_learn(vector_clock *past) {
+  clock_merge(&host_past, past);
+}
+
 static rt_task *new_task(rt_context *context, const rt_operation *operation) {
   rt_task *task = rt_resize(NULL, 1, sizeof(rt_task) + operation->data_size);
   *task = (rt_task){.operation = *operation, .context = context, .obstacles = 1};
   task->followers = task->first_followers;
   task->follower_capacity = sizeof task->first_followers / sizeof(rt_task *);
   task->operation.data = task->data;
+  clock_merge(&task->past, host_past);
+  if (operation->kind == RT_TRANSFER) task->caller = rt_observe_caller();
   if (operation->data_size) memcpy(task->data, operation->data, operation->data_size);
   return task;
 }
@@ -56,7 +65,12 @@ void rt_task_release(rt_task *task) {
 void rt_task_finish(rt_task *task) {
   if (task->operation.kind == RT_RECORD) rt_event_reached(task->operation.event, task);
   if (task->stream) rt_stream_advance(task->stream, task);
-  for (unsigned i = 0; i < task->follower_count; i++) rt_task_release(task->followers[i]);
+  for (unsigned i = 0; i < task->follower_count; i++) {
+    clock_merge(&task->followers[i]->past, task->past);
+    rt_task_release(task->followers[i]);
+  }
+  if (task->is_awaited) rt_host_learn(task->past);
+  clock_clear(&task->past);
   if (task->signal) {
     atomic_store_explicit(task->signal, true, memory_order_release);
     device *backend = rt_backend(task->context);
@@ -119,7 +133,7 @@ rt_span rt_task_plan(rt_context *context, const rt_operation *operation) {
   }
   rt_task *task = new_task(context, operation);
   if (operation->kind == RT_RECORD) rt_event_expect(operation->event, task);
-  if (operation->kind == RT_WAIT_EVENT) rt_task_follow(task, operation->event->pending);
+  if (operation->kind == RT_WAIT_EVENT) rt_event_follow(task, operation->event);
   return (rt_span){task, task};
 }
 
@@ -152,6 +166,8 @@ static bool value_passes(const rt_wait_value *wait, uint64_t word) {
 static void device_done(void *argument, device_result *result) {
   rt_task *task = argument;
   rt_lock();
+  if (task->tag) rt_get_observer()->finish(task->tag);
+  task->tag = NULL;
   rt_output_keep(result->output, result->output_length, false);
   if (result->error_output)
     rt_output_keep(result->error_output, strlen(result->error_output), true);
@@ -162,6 +178,8 @@ static void device_done(void *argument, device_result *result) {
     if (status != CUDA_ERROR_ASSERT) rt_fail(status, "%s", result->message.text);
   }
   const rt_operation *operation = &task->operation;
+  // Whichever work wrote the value, it comes first.
+  if (operation->kind == RT_WAIT_VALUE) clock_merge(&task->past, task->context->past);
   if (operation->kind == RT_WAIT_VALUE && !value_passes(&operation->wait_value, task->word))
     rt_poll_later(task);
   else if (operation->kind != RT_CONDITIONAL || !rt_plan_body(task))
@@ -169,10 +187,16 @@ static void device_done(void *argument, device_result *result) {
   rt_unlock();
 }
 
+static device_completion begin_work(rt_task *task) {
+  if (rt_get_observer()) task->tag = rt_get_observer()->start(&task->past, task->caller);
+  return (device_completion){device_done, task, task->tag};
+}
+
 static void start_transfer(rt_task *task, const device_transfer *transfer) {
+  device_completion completion = begin_work(task);
   device *backend = rt_backend(task->context);
   pthread_mutex_unlock(&rt_mutex);
-  backend->ops->transfer(backend, transfer, (device_completion){device_done, task});
+  backend->ops->transfer(backend, transfer, completion);
   pthread_mutex_lock(&rt_mutex);
 }
 
@@ -196,8 +220,9 @@ static void start_launch(rt_task *task) {
   if (launch->function->declared->blocks_are_clusters)
     for (int i = 0; i < 3; i++) request.grid[i] *= MAX_OF(request.cluster[i], 1);
   device *backend = rt_backend(task->context);
+  device_completion completion = begin_work(task);
   pthread_mutex_unlock(&rt_mutex);
-  backend->ops->launch(backend, &request, (device_completion){device_done, task});
+  backend->ops->launch(backend, &request, completion);
   pthread_mutex_lock(&rt_mutex);
 }
 
@@ -213,7 +238,10 @@ static void start(rt_task *task) {
     start_transfer(task, &transfer);
     break;
   }
-  case RT_HOST_CALL: rt_call_host(task); break;
+  case RT_HOST_CALL:
+    rt_host_learn(task->past);
+    rt_call_host(task);
+    break;
   case RT_WAIT_VALUE:
     start_reading(task, operation->wait_value.address, operation->wait_value.size);
     break;
@@ -248,6 +276,7 @@ static bool is_signalled(void *signal) {
 }
 
 void rt_task_await(rt_task *marker) {
+  marker->is_awaited = true;
   if (marker->obstacles == 1) {
     rt_task_finish(marker);
   } else {

@@ -16,7 +16,11 @@ struct rt_task {
   unsigned follower_count, follower_capacity;
   rt_task **followers, *first_followers[2];
   STAILQ_ENTRY(rt_task) link; // in at most one queue
-  uint64_t word;              // read from the device; or the number of a shared event's record
+  vector_clock *past;         // see observer.h
+  const void *caller;         // likewise
+  void *tag;                  // likewise
+  bool is_awaited;
+  uint64_t word; // read from the device; or the number of a shared event's record
   _Alignas(16) char data[];
 };
 
@@ -39,6 +43,9 @@ void rt_task_release(rt_task *task);
 // Releases a marker and waits for it. This is a point of synchronisation, so kernels' output
 // appears.
 void rt_task_await(rt_task *marker);
+
+// The program has seen that this work is done.
+void rt_host_learn(vector_clock *past);
 
 // For whoever was handed a started task.
 void rt_task_finish(rt_task *task);

@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "runtime/attributes.h"
+#include "runtime/observer.h"
 
 static CUresult describe_arrays(const CUarray *levels, unsigned count, ir_texture *t) {
   const CUDA_ARRAY3D_DESCRIPTOR *d = &levels[0]->descriptor;
@@ -175,6 +176,9 @@ CUresult rt_texture_create(rt_context *context, const rt_texture *request,
   rt_texture *kept = RT_NEW(rt_texture);
   *kept = record;
   allocation->source = &descriptors;
+  if (allocation->record)
+    rt_get_observer()->remove(allocation->record, NULL); // it is not the program's
+  allocation->record = NULL;
   allocation->source_data = kept;
   *handle = allocation->address;
   return CUDA_SUCCESS;

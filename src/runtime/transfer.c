@@ -1,7 +1,7 @@
 #include "runtime/transfer.h"
 
 #include "runtime/graph/capture.h"
-#include "runtime/memory.h"
+#include "runtime/observer.h"
 
 // Up to this much pageable memory is set aside, so that the caller need not wait for a busy stream.
 enum { MOST_STAGED_BYTES = 1 << 20 };
@@ -35,6 +35,7 @@ static bool is_inside(const device_transfer *transfer, const device_box *box, rt
 
 CUresult rt_transfer_check(const device_transfer *transfer, rt_side to, rt_side from) {
   if (rt_transfer_is_empty(transfer)) return CUDA_SUCCESS;
+  if (rt_get_observer()) rt_get_observer()->request(transfer);
   if (!is_inside(transfer, &transfer->to, to)) return CUDA_ERROR_INVALID_VALUE;
   if (transfer->fill_size)
     return transfer->to.address % transfer->fill_size ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;

@@ -56,7 +56,7 @@ static bool is_done(void *context) {
 }
 
 device_completion rig_completion(rig_work *work) {
-  return (device_completion){note_done, work};
+  return (device_completion){note_done, work, NULL};
 }
 
 void rig_wait(device *d, rig_work *work) {

@@ -26,7 +26,7 @@ static void write_names(FILE *out, const ir_row *row, unsigned first, unsigned e
 static void write_supported(FILE *out) {
   fprintf(out, "### Supported\n\n| Instruction | Types | Modifiers |\n|---|---|---|\n");
   for (ir_op op = 0; op < IR_OP_COUNT; op++) {
-    if (op == IR_OP_PHI) continue;
+    if (op == IR_OP_PHI || op == IR_OP_PROBE) continue;
     const ir_row *row = ir_row_of(op);
     fprintf(out, "| `%s` |", row->name);
     write_names(out, row, IR_WORD_COUNT, IR_NAME_COUNT);

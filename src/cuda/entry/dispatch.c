@@ -9,6 +9,7 @@
 #include "cuda/blas/blas.h"
 #include "cuda/code/watch.h"
 #include "cuda/entry/functions.h"
+#include "runtime/observer.h"
 
 // A binding is these flags, above which is an index into cuda_exports.
 enum { BOUND = 1, PER_THREAD = 2, UNKNOWN = 4, WAS_NAMED = 8, INDEX_SHIFT = 4 };
@@ -66,8 +67,11 @@ __attribute__((visibility("default"))) uint64_t margay_call(cuda_entry *entry,
   cuda_call outer = thread->call;
   thread->call = (cuda_call){entry->api, binding & PER_THREAD, frame->caller};
   rt_lock();
+  if (rt_get_observer()) rt_get_observer()->enter(true);
   CUresult status = (CUresult)forward(code, frame);
+  const rt_observer *observer = rt_get_observer();
   rt_unlock();
+  if (observer && !outer.caller) observer->enter(false);
   thread->call = outer;
   // The caller is probably polling, on a core that the work could use.
   if (status == CUDA_ERROR_NOT_READY) sched_yield();

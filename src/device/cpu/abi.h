@@ -15,7 +15,8 @@ typedef struct cpu_variant {
   bool has_clusters;
   bool has_huge_memory; // see ir_shapes
   bool has_bare_memory; // some memory has no CPU_MARGIN around it
-  bool unused;
+  bool is_shuffled;     // the order of the warps is the engine's to choose
+  uint32_t probes;      // ir_probes
 } cpu_variant;
 
 typedef struct cpu_summary {

@@ -193,7 +193,9 @@ static const host_code *prepare(const host_kernel *kernel, void **place,
                          kernel->program->is_recursive ? grid->stack_bytes : 0,
                          .has_clusters = grid->cluster[0] * grid->cluster[1] * grid->cluster[2] > 1,
                          .has_huge_memory = request->largest_span >= HUGE_SPAN,
-                         .has_bare_memory = request->has_bare_memory};
+                         .has_bare_memory = request->has_bare_memory,
+                         .is_shuffled = kernel->options->shuffles,
+                         .probes = kernel->program->probes};
   for (const compiled *c = state->variants; c; c = c->next)
     if (memcmp(&c->variant, &variant, sizeof variant) == 0) return &c->code;
   return obtain(kernel, state, &variant, request, error);

@@ -282,7 +282,8 @@ host_outcome cpu_strands_run(host_block *block, cpu_entry *entry, size_t stack_b
   if (!block->started) start_crew(c, block, entry);
   for (unsigned polling_rounds = 0; c->unfinished;) {
     bool looks_outside = c->moved = false;
-    for (warp *w = c->warps; w < c->warps + c->count; w++) {
+    for (uint32_t turn = 0; turn < c->count; turn++) {
+      warp *w = &c->warps[host_warp_at(block, turn, c->count)];
       if (!w->stack_top) give_stack(c, w, stack_bytes);
       if (w->strands) looks_outside |= run_strands(c, w);
     }

@@ -7,6 +7,7 @@
 #include "base/bits.h"
 #include "device/cpu/strand.h"
 #include "device/host/engine.h"
+#include "ir/probe.h"
 #include "ir/semantics/meanings.h"
 
 void cpu_point_at_operands(ir_step *step, uint64_t **pointers, cpu_lanes *operands) {
@@ -42,6 +43,10 @@ IR_VECTORISED void cpu_narrow(cpu_lanes *operands, uint64_t which) {
   }
 }
 
+void cpu_tell(ir_event *event) {
+  event->cta->grid->listen(event);
+}
+
 void cpu_fault(ir_cta *cta, uint32_t fault) {
   cta->grid->fault(cta, fault);
 }
@@ -64,9 +69,9 @@ void *cpu_resolve(const char *name) {
   static const struct {
     const char *name;
     void *address;
-  } known[] = {NAMED(cpu_call),         NAMED(cpu_fault), NAMED(ir_special_value),
-               NAMED(cpu_poll),         NAMED(cpu_meet),  NAMED(cpu_barrier),
-               NAMED(cpu_sync_threads), NAMED(cpu_widen), NAMED(cpu_narrow)};
+  } known[] = {NAMED(cpu_call),   NAMED(cpu_fault),   NAMED(ir_special_value), NAMED(cpu_poll),
+               NAMED(cpu_meet),   NAMED(cpu_barrier), NAMED(cpu_sync_threads), NAMED(cpu_widen),
+               NAMED(cpu_narrow), NAMED(cpu_tell)};
   for (size_t i = 0; i < COUNT_OF(known); i++)
     if (strcmp(name, known[i].name) == 0) return known[i].address;
   if (after_prefix(name, CPU_MEANING_PREFIX))

@@ -11,6 +11,7 @@ void cpu_call(ir_meaning *meaning, const ir_form *form, ir_cta *cta, uint32_t fi
 // Between 32-bit lanes at the start of a cpu_lanes and its 64-bit ones, for each bit of `which`.
 void cpu_widen(cpu_lanes *operands, uint64_t which);
 void cpu_narrow(cpu_lanes *operands, uint64_t which);
+void cpu_tell(ir_event *event);
 void cpu_fault(ir_cta *cta, uint32_t fault) __attribute__((noreturn));
 
 // The address of what compiled code means by an undefined symbol, or NULL.

@@ -51,18 +51,18 @@ static void fail_assertion(const ir_step *step) {
 
 // void *malloc(size_t bytes)
 HOST_BUILTIN(allocate, 2) {
-  return host_heap_allocate(&call->launch->host->heap, host_take_u64(call), 16);
+  return host_monitor_allocate(call->step->cta, host_call_thread(call), host_take_u64(call), 16);
 }
 
 // void *__nv_aligned_device_malloc(size_t bytes, size_t alignment)
 HOST_BUILTIN(allocate_aligned, 2) {
   uint64_t bytes = host_take_u64(call);
-  return host_heap_allocate(&call->launch->host->heap, bytes, host_take_u64(call));
+  return host_monitor_allocate(call->step->cta, host_call_thread(call), bytes, host_take_u64(call));
 }
 
 // void free(void *address)
 HOST_BUILTIN(release, 0) {
-  if (!host_heap_release(&call->launch->host->heap, host_take_u64(call)))
+  if (!host_monitor_release(call->step->cta, host_call_thread(call), host_take_u64(call)))
     host_fault_raise(call->step->cta, IR_FAULT_ADDRESS);
   return 0;
 }

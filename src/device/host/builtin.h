@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/host/launch.h"
+#include "device/host/monitored.h"
 
 // One thread's call. Its arguments are taken in order.
 typedef struct host_call {

@@ -95,16 +95,28 @@ static void unflatten(uint64_t index, const uint32_t size[3], uint32_t id[3]) {
   id[2] = (uint32_t)(index / size[0] / size[1]);
 }
 
+// Units that may wait for earlier ones change places only with those that can be resident with
+// them.
+static uint64_t shuffled(const host_launch *launch, uint64_t index) {
+  enum { LARGEST_WINDOW = 64 };
+  uint64_t count = (uint64_t)launch->units[0] * launch->units[1] * launch->units[2];
+  uint64_t window =
+      launch->is_ordered ? MAX_OF(MIN_OF(launch->residents.limit, LARGEST_WINDOW), 1) : count;
+  uint64_t first = index - index % window;
+  return first + shuffle_index(index - first, MIN_OF(window, count - first), launch->seed + first);
+}
+
 static void begin_unit(const host_launch *launch, host_slot *unit, uint64_t index) {
   const uint32_t *shape = launch->grid.cluster;
   uint32_t corner[3], offset[3];
-  unflatten(index, launch->units, corner);
+  unflatten(launch->seed ? shuffled(launch, index) : index, launch->units, corner);
   for (uint32_t rank = 0; rank < launch->unit_blocks; rank++) {
     host_block *block = &member(unit, rank)->block;
     unflatten(rank, shape, offset);
     for (unsigned i = 0; i < 3; i++) block->cta.id[i] = corner[i] * shape[i] + offset[i];
     block->cta.processor = (uint32_t)((index * launch->unit_blocks + rank) % SM_COUNT);
     block->started = false;
+    block->order = launch->seed ? mix_bits(launch->seed + index * HOST_MAX_CLUSTER + rank) | 1 : 0;
     // A cluster's barrier must know of the blocks that have not run yet.
     if (block->cta.peers) host_barriers_start(&block->cta);
   }
@@ -188,7 +200,7 @@ static bool start_more(turn *t) {
                            : host_share_claim(&launch->share, t->visit, &chunk)))
     return false;
   uint64_t started = 0;
-  if (!launch->grid.explicit_cluster && acquire_unit(t))
+  if (!launch->grid.explicit_cluster && !launch->seed && acquire_unit(t))
     started = start_plain_blocks(t, chunk.first, chunk.count);
   start_units(t, chunk.first + started, chunk.count - started);
   host_share_finished(&launch->share, &chunk);
@@ -219,7 +231,10 @@ host_progress host_dispatch_work(host_job *job, host_visit *visit) {
   turn t = {.launch = (host_launch *)job, .visit = visit, .progress = HOST_ADVANCED};
   if (t.launch->has_failed) return HOST_EXHAUSTED;
   host_fault fault;
-  if (!host_fault_catch(take_turn, &t, &fault)) host_launch_fail(t.launch, &t.running->cta, fault);
+  if (!host_fault_catch(take_turn, &t, &fault)) {
+    if (t.running->monitor) t.running->monitor->fault(&t.running->cta, fault.kind);
+    host_launch_fail(t.launch, &t.running->cta, fault);
+  }
   if (t.unit) release_unit(&t);
   return t.progress;
 }

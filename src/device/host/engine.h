@@ -2,6 +2,7 @@
 // same scheduler, memory and built-in functions.
 #pragma once
 
+#include "base/shuffle.h"
 #include "device/device.h"
 #include "device/host/barrier.h"
 
@@ -16,8 +17,17 @@ typedef struct host_block {
   // arbitrary contents at the start of a block. An engine keeps all of a block's state here, so a
   // block can be abandoned at any point.
   uint8_t *scratch;
-  host_barriers barriers; // the engine calls host_barriers_start if it uses them
+  host_barriers barriers;        // the engine calls host_barriers_start if it uses them
+  uint64_t order;                // 0, or the state of host_warp_at
+  const device_monitor *monitor; // that owns `cta.watcher`
 } host_block;
+
+// Which of the block's warps goes at place `turn` of a round. Every round starts at place 0.
+static inline uint32_t host_warp_at(host_block *block, uint32_t turn, uint32_t warps) {
+  if (!block->order) return turn;
+  if (!turn) block->order = mix_bits(block->order) | 1;
+  return (uint32_t)shuffle_index(turn, warps, block->order);
+}
 
 typedef enum host_outcome {
   HOST_DONE,

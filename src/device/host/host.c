@@ -66,6 +66,7 @@ static void start_limits(host_device *host) {
 }
 
 static void reset(device *d) {
+  if (host_of(d)->options.monitor) host_of(d)->options.monitor->reset();
   host_heap_end(&host_of(d)->heap);
   start_limits(host_of(d));
 }
@@ -119,7 +120,7 @@ device *host_open(const char *name, const host_engine *engine, const device_opti
     diag_fail(error, "a device can have at most %d threads, not %u", MAX_THREADS, threads);
     return NULL;
   }
-  host_memory *memory = host_memory_open(error);
+  host_memory *memory = host_memory_open(options->monitor, error);
   if (!memory) return NULL;
   host_device *host = calloc(1, sizeof *host + threads * sizeof(host_seat));
   if (!host) abort();

@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "device/host/dispatch.h"
+#include "device/host/monitored.h"
 #include "device/host/nested/family.h"
 #include "device/host/thread.h"
 
@@ -64,6 +65,7 @@ void host_launch_complete(host_launch *launch) {
   result.output_length = launch->output.length;
   result.error_output = launch->error_output.characters;
   device_completion completion = launch->completion;
+  if (launch->own_code) launch->host->options.monitor->end_launch(launch->grid.watcher);
   free(launch->failure);
   free(launch);
   completion.done(completion.context, &result);
@@ -153,6 +155,8 @@ void host_launch_submit(device *d, const device_launch *request, device_completi
                           .completion = completion};
   host_short_lock_init(&launch->result_lock);
   if (request->cooperative) give_workspace(launch);
+  if (host->options.shuffles) launch->seed = mix_bits(mix_bits(host->options.seed) + grid.id) | 1;
+  if (host->options.monitor) launch->code = host_monitor_start(launch, completion.tag);
   host_dispatch_start(launch, request->cooperative);
   host_fault_install();
   host_scheduler_submit(host->scheduler, &launch->job);

@@ -16,6 +16,10 @@ typedef struct host_launch {
   host_device *host;
   device_kernel *kernel;
   const host_code *code;
+  const host_code *own_code; // the engine's, where `code` is `monitored_code`
+  host_code monitored_code;
+  void *tag;     // for the monitor
+  uint64_t seed; // of the order of blocks and warps; 0 for the usual order
   host_slot_needs needs;
   uint32_t units[3]; // the grid's size in units
   uint32_t unit_blocks;

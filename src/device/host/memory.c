@@ -45,6 +45,8 @@ struct host_memory {
   uint64_t total, used;
   _Atomic uint64_t largest_span;
   host_extents unmapped, in_arenas;
+  bool isolates;
+  host_extents retired; // unmapped too, and resting
   uint64_t arena_bytes_idle;
   unsigned span_count, next_stagger;
   host_extent cache[MAX_CACHED_SPANS]; // oldest first
@@ -60,11 +62,11 @@ static void *reserve(uint64_t at, uint64_t bytes) {
   return mmap((void *)at, bytes, PROT_NONE, flags, -1, 0);
 }
 
-host_memory *host_memory_open(diag *error) {
+host_memory *host_memory_open(bool isolates, diag *error) {
   // Spare addresses are free and keep wild pointers away from other mappings, but under RLIMIT_AS
   // the program needs its share.
   uint64_t size = host_memory_size(), allowed = host_address_space_left() / 2;
-  uint64_t bytes = MIN_OF(4 * size + 64 * GIB, allowed) / HUGE_PAGE * HUGE_PAGE;
+  uint64_t bytes = MIN_OF(4 * size + (isolates ? 8192 : 64) * GIB, allowed) / HUGE_PAGE * HUGE_PAGE;
   void *start = reserve(0, bytes);
   while (start == MAP_FAILED && bytes > 128 * MIB) start = reserve(0, bytes /= 2);
   host_memory *m = start == MAP_FAILED ? NULL : calloc(1, sizeof *m);
@@ -74,6 +76,7 @@ host_memory *host_memory_open(diag *error) {
   }
   pthread_mutex_init(&m->lock, NULL);
   m->shared_file = -1;
+  m->isolates = isolates;
   m->range = (host_extent){(uint64_t)start, bytes};
   uint64_t unused = bytes > 2 * size ? bytes / 8 : 0; // below the first allocation
   host_extents_give(&m->unmapped, m->range.start + unused, bytes - unused);
@@ -86,6 +89,7 @@ void host_memory_close(host_memory *m) {
   if (m->shared_file >= 0) close(m->shared_file);
   host_extents_free(&m->unmapped);
   host_extents_free(&m->in_arenas);
+  host_extents_free(&m->retired);
   pthread_mutex_destroy(&m->lock);
   free(m);
 }
@@ -99,7 +103,7 @@ static void unmap_span(host_memory *m, host_extent span) {
   if (m->shared_file >= 0)
     fallocate(m->shared_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
               (off_t)(span.start - m->range.start), (off_t)span.bytes);
-  host_extents_give(&m->unmapped, span.start, span.bytes);
+  host_extents_give(m->isolates ? &m->retired : &m->unmapped, span.start, span.bytes);
   m->span_count--;
 }
 
@@ -113,7 +117,8 @@ static host_extent remove_cached(host_memory *m, unsigned index) {
 // Returns the address after the span's first huge page, or 0.
 static uint64_t map_span(host_memory *m, uint64_t bytes) {
   host_extent span = {0, span_bytes(bytes)};
-  while (!(span.start = host_extents_take(&m->unmapped, span.bytes, HUGE_PAGE))) {
+  while (!(span.start = host_extents_take(&m->unmapped, span.bytes, HUGE_PAGE)) &&
+         !(span.start = host_extents_take(&m->retired, span.bytes, HUGE_PAGE))) {
     if (!m->cache_count) return 0;
     unmap_span(m, remove_cached(m, 0));
   }
@@ -125,7 +130,7 @@ static uint64_t map_span(host_memory *m, uint64_t bytes) {
     return 0;
   }
   // A last huge page that would be mostly empty is left to small pages.
-  if (is_guarded)
+  if (is_guarded || m->isolates)
     madvise((void *)body, (bytes + HUGE_PAGE / 2) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
   else
     madvise((void *)span.start, span.bytes, MADV_HUGEPAGE);
@@ -134,7 +139,7 @@ static uint64_t map_span(host_memory *m, uint64_t bytes) {
 
 static uint64_t allocate_large(host_memory *m, uint64_t bytes, bool *is_zero) {
   uint64_t stagger = (uint64_t)(m->next_stagger++ % STAGGER_STEPS) * (HOST_PAGE + STAGGER);
-  for (unsigned i = m->cache_count; i-- > 0;) {
+  for (unsigned i = m->cache_count; !m->isolates && i-- > 0;) {
     if (m->cache[i].bytes == span_bytes(bytes))
       return remove_cached(m, i).start + HUGE_PAGE + stagger;
   }
@@ -149,6 +154,8 @@ static void release_large(host_memory *m, uint64_t address, uint64_t bytes) {
     unmap_span(m, span);
     return;
   }
+  // It stays mapped for a while, so that a kernel that still uses it goes on as on a GPU.
+  if (m->isolates) madvise((void *)span.start, span.bytes, MADV_DONTNEED);
   while (m->cache_count == MAX_CACHED_SPANS || m->cache_bytes + span.bytes > MAX_IDLE_BYTES)
     unmap_span(m, remove_cached(m, 0));
   m->cache[m->cache_count++] = span;
@@ -182,12 +189,16 @@ static void release_small(host_memory *m, uint64_t address, uint64_t bytes) {
   m->arena_bytes_idle += small_bytes(bytes);
 }
 
+static bool is_small(const host_memory *m, uint64_t bytes) {
+  return bytes < HUGE_PAGE && !m->isolates;
+}
+
 uint64_t host_memory_allocate(host_memory *m, uint64_t bytes) {
   uint64_t address = 0;
   bool is_zero = false;
   pthread_mutex_lock(&m->lock);
   if (bytes <= m->total - m->used)
-    address = bytes < HUGE_PAGE ? allocate_small(m, bytes) : allocate_large(m, bytes, &is_zero);
+    address = is_small(m, bytes) ? allocate_small(m, bytes) : allocate_large(m, bytes, &is_zero);
   if (address) m->used += align_up(bytes, ALIGNMENT);
   pthread_mutex_unlock(&m->lock);
   if (!address) return 0;
@@ -199,7 +210,7 @@ uint64_t host_memory_allocate(host_memory *m, uint64_t bytes) {
 void host_memory_release(host_memory *m, uint64_t address, uint64_t bytes) {
   pthread_mutex_lock(&m->lock);
   m->used -= align_up(bytes, ALIGNMENT);
-  (bytes < HUGE_PAGE ? release_small : release_large)(m, address, bytes);
+  (is_small(m, bytes) ? release_small : release_large)(m, address, bytes);
   pthread_mutex_unlock(&m->lock);
 }
 

@@ -8,7 +8,9 @@
 
 typedef struct host_memory host_memory;
 
-host_memory *host_memory_open(diag *error);
+// With `isolates`, every allocation is megabytes from the next, and no address is used again until
+// all have been.
+host_memory *host_memory_open(bool isolates, diag *error);
 // Frees every allocation too.
 void host_memory_close(host_memory *m);
 

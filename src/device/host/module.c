@@ -6,7 +6,7 @@
 #include "base/bits.h"
 #include "device/host/polls.h"
 
-enum { ALLOCATION_ALIGNMENT = 512 };
+enum { ALLOCATION_ALIGNMENT = 512, MONITORED_GAP = 1024 };
 
 static const ir_symbol *symbol_of(const device_module *module, uint32_t symbol) {
   return &ptx_module_symbols(module->source)->symbols.items[symbol];
@@ -35,7 +35,8 @@ static uint64_t place_variables(device_module *module, uint64_t start) {
     uint64_t alignment = MAX_OF(variable->alignment, variable->size >= 256 ? 256U : 16U);
     most_aligned = MAX_OF(most_aligned, alignment);
     module->addresses[i] = align_up(next, alignment);
-    next = module->addresses[i] + MAX_OF(variable->size, 1);
+    next = module->addresses[i] + MAX_OF(variable->size, 1) +
+           (module->host->options.monitor ? MONITORED_GAP : 0);
   }
   return next - start + most_aligned - ALLOCATION_ALIGNMENT;
 }
@@ -139,7 +140,8 @@ static const char *undefined_callee(const ir_module *symbols, const ir_function 
 
 static bool parse(device_kernel *kernel, diag *error) {
   ir_program *program = ptx_load_kernel(kernel->view.source, kernel->view.symbol, error);
-  if (!program || !ir_lower(program, error)) {
+  const device_monitor *monitor = kernel->view.options->monitor;
+  if (!program || !ir_lower_with_probes(program, monitor ? monitor->probes : 0, error)) {
     ir_program_free(program);
     return false;
   }

@@ -8,7 +8,7 @@ struct device_kernel {
   device_module *module;
   pthread_mutex_t lock; // for parsing, and for the engine's `prepare`
   host_kernel view;     // `program` is NULL until the first use
-  void *engine_state;
+  void *engine_state, *monitor_state;
   const char *undefined_callee; // a function that it calls and nothing defines, or NULL
   bool may_wait;                // it has a loop that polls
 };

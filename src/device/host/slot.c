@@ -32,6 +32,7 @@ void host_slots_start(host_slots *pool) {
 }
 
 static void destroy(host_slot *slot) {
+  if (slot->block.monitor) slot->block.monitor->drop_block_watcher(slot->block.cta.watcher);
   munmap(slot->mapping, slot->mapping_bytes);
   free(slot);
 }

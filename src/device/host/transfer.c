@@ -133,6 +133,8 @@ void host_transfer_submit(device *d, const device_transfer *transfer,
                           device_completion completion) {
   host_scheduler *scheduler = host_of(d)->scheduler;
   device_transfer t = simplified(*transfer);
+  const device_monitor *monitor = host_of(d)->options.monitor;
+  if (monitor && total_bytes(&t)) monitor->transfer(completion.tag, &t);
   if (total_bytes(&t) <= INLINE_BYTES || overlaps(&t)) {
     if (total_bytes(&t)) move_bytes(&t, 0, total_bytes(&t), false);
     complete(completion);

@@ -61,7 +61,8 @@ static round_outcome start_warps(const variant *v, host_block *block) {
   round_outcome outcome = {0};
   host_barriers_start(&block->cta);
   state->unfinished = (uint32_t)low_mask(v->warp_count);
-  for (uint32_t i = 0; i < v->warp_count; i++) {
+  for (uint32_t turn = 0; turn < v->warp_count; turn++) {
+    uint32_t i = host_warp_at(block, turn, v->warp_count);
     ref_warp *warp = state->warps[i] = (ref_warp *)home;
     warp->program = v->program;
     warp->cta = &block->cta;
@@ -75,9 +76,13 @@ static round_outcome start_warps(const variant *v, host_block *block) {
   return outcome;
 }
 
-static round_outcome resume_warps(block_state *state) {
+static round_outcome resume_warps(const variant *v, host_block *block) {
+  block_state *state = (block_state *)block->scratch;
   round_outcome outcome = {0};
-  IR_EACH_LANE (index, state->unfinished) take_turn(state, index, &outcome);
+  for (uint32_t turn = 0; turn < v->warp_count; turn++) {
+    uint32_t index = host_warp_at(block, turn, v->warp_count);
+    if (state->unfinished >> index & 1) take_turn(state, index, &outcome);
+  }
   return outcome;
 }
 
@@ -93,10 +98,10 @@ static bool waits_for_other_blocks(const block_state *state) {
 
 static host_outcome run(const host_code *code, host_block *block) {
   block_state *state = (block_state *)block->scratch;
-  round_outcome last =
-      block->started ? resume_warps(state) : start_warps((const variant *)code, block);
+  const variant *v = (const variant *)code;
+  round_outcome last = block->started ? resume_warps(v, block) : start_warps(v, block);
   bool has_worked = false;
-  for (unsigned polling_rounds = 0; state->unfinished; last = resume_warps(state)) {
+  for (unsigned polling_rounds = 0; state->unfinished; last = resume_warps(v, block)) {
     has_worked |= last.has_worked;
     if (!last.has_run && !(block->cta.peers && waits_for_other_blocks(state)))
       block->cta.grid->fault(&block->cta, IR_FAULT_DEADLOCK);

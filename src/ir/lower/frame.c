@@ -16,6 +16,7 @@ static void replace_name(ir_builder *b, ir_instr *instr, unsigned index, ir_oper
   ir_operand *name = &instr->src[index];
   base.value = (int64_t)((uint64_t)base.value + (uint64_t)name->value);
   base.is_address = name->is_address;
+  if (base.kind == IR_FRAME && name->value) base.id = 0; // it no longer says where its area starts
   *name = base;
   if (base.kind != IR_REG || base.is_address) return;
   ir_operand sum = IR_VALUE(b, IR_FORM(ADD, IR_U64), 64, ir_reg(base.id), ir_imm(base.value));
@@ -32,6 +33,11 @@ static bool place_variables(ir_lowering *l, ir_function *function, ir_operand *b
     if (variable->space != IR_SPACE_LOCAL) continue;
     end = align_up(end, MIN_OF(variable->alignment, FRAME_ALIGNMENT));
     bases[i] = (ir_operand){.kind = IR_FRAME, .value = (int64_t)end};
+    if (l->program->probes && variable->alignment <= FRAME_ALIGNMENT && variable->size) {
+      VEC_PUSH(&l->program->arena, &l->program->areas,
+               (ir_area){NULL, IR_SPACE_LOCAL, 0, (uint32_t)variable->size});
+      bases[i].id = l->program->areas.count;
+    }
     if (variable->alignment > FRAME_ALIGNMENT) {
       bases[i] = emit_rounded(&entry, bases[i], variable->alignment);
       end += variable->alignment - FRAME_ALIGNMENT;

@@ -1,6 +1,7 @@
 // The passes of ir_lower, and what they share. Each is in the file of its name.
 #pragma once
 
+#include "ir/analysis/values.h"
 #include "ir/build.h"
 
 typedef struct ir_lowering {
@@ -28,10 +29,6 @@ bool ir_lower_fail(ir_lowering *l, const ir_function *function, ir_place place, 
 // The variable that an operand names, or NULL.
 const ir_variable *ir_named_variable(const ir_program *program, const ir_function *function,
                                      ir_operand operand);
-
-static inline unsigned ir_register_bits(const ir_function *function, ir_operand reg) {
-  return function->registers.items[reg.id].bits;
-}
 
 static inline void ir_copy_guard(ir_instr *to, const ir_instr *from) {
   to->guard = from->guard;

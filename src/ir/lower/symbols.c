@@ -14,6 +14,7 @@ typedef struct shared_variable {
   bool is_dynamic;
   uint64_t order; // of declaration
   uint64_t address;
+  uint32_t area; // as in an operand
 } shared_variable;
 
 typedef struct shared_use {
@@ -55,7 +56,7 @@ static bool visit_source(pass *p, const ir_function *function, const ir_instr *i
   if (variable && variable->space == IR_SPACE_SHARED) {
     uint64_t order = symbol ? source->id : (function->symbol + 1ULL) << 32 | source->id;
     bool is_dynamic = symbol ? !symbol->is_defined : !variable->size;
-    note_shared(p, source, (shared_variable){variable, is_dynamic, order, 0});
+    note_shared(p, source, (shared_variable){variable, is_dynamic, order, 0, 0});
   } else if (symbol && symbol->kind == IR_IS_FUNCTION) {
     make_immediate(source, ir_function_address(source->id));
   } else if (symbol && !symbol->is_defined) {
@@ -110,8 +111,19 @@ bool ir_lower_symbols(ir_lowering *l) {
     if (!visit_function(&p, *function)) return false;
   }
   if (!lay_out(&p)) return false;
-  VEC_EACH (use, &p.uses)
-    make_immediate(use->operand,
-                   use->of->is_dynamic ? l->program->dynamic_shared : use->of->address);
+  ir_program *program = l->program;
+  VEC_EACH (item, &p.variables) {
+    shared_variable *shared = *item;
+    if (shared->is_dynamic) shared->address = program->dynamic_shared;
+    if (!program->probes) continue;
+    VEC_PUSH(&program->arena, &program->areas,
+             (ir_area){shared->variable->name, IR_SPACE_SHARED, (uint32_t)shared->address,
+                       shared->is_dynamic ? 0 : (uint32_t)shared->variable->size});
+    shared->area = program->areas.count;
+  }
+  VEC_EACH (use, &p.uses) {
+    make_immediate(use->operand, use->of->address);
+    use->operand->id = use->of->area;
+  }
   return true;
 }

@@ -23,7 +23,25 @@ typedef struct copy {
   ir_program *program;
   ir_function *caller;
   uint32_t first_register, first_block, frame;
+  uint32_t called_at;        // as ir_place.source
+  uint32_t source, its_copy; // the latest position that was copied
 } copy;
+
+static uint32_t copy_source(const copy *c, uint32_t source) {
+  if (!source) return c->called_at;
+  ir_source twin = c->program->sources.items[source - 1];
+  twin.inlined_at = copy_source(c, twin.inlined_at);
+  VEC_PUSH(&c->program->arena, &c->program->sources, twin);
+  return c->program->sources.count;
+}
+
+// Probes report the calls that led to them.
+static ir_place copy_place(copy *c, ir_place place) {
+  if (!c->program->probes || !c->called_at) return place;
+  if (place.source != c->source || !c->its_copy)
+    c->its_copy = copy_source(c, c->source = place.source);
+  return (ir_place){place.ptx_line, c->its_copy};
+}
 
 static ir_operand copy_operand(const copy *c, ir_operand operand) {
   if (operand.kind == IR_REG) operand.id += c->first_register;
@@ -31,11 +49,11 @@ static ir_operand copy_operand(const copy *c, ir_operand operand) {
   return operand;
 }
 
-static void copy_block(const copy *c, const ir_block *from, ir_block *continuation) {
+static void copy_block(copy *c, const ir_block *from, ir_block *continuation) {
   ir_block *to = c->caller->blocks.items[c->first_block + from->index];
   ir_builder b = ir_builder_at_end(c->program, c->caller, to);
   IR_EACH_INSTR (instr, from) {
-    b.place = instr->place;
+    b.place = copy_place(c, instr->place);
     ir_instr *twin = ir_emit(&b, &instr->form);
     for (unsigned i = 0; i < instr->form.dst_count; i++)
       twin->dst[i] = copy_operand(c, instr->dst[i]);
@@ -44,7 +62,7 @@ static void copy_block(const copy *c, const ir_block *from, ir_block *continuati
   }
   to->ending = from->ending;
   to->condition = copy_operand(c, from->condition);
-  to->ending_place = from->ending_place;
+  to->ending_place = copy_place(c, from->ending_place);
   VEC_EACH (succ, &from->succs)
     VEC_PUSH(&c->program->arena, &to->succs,
              c->caller->blocks.items[c->first_block + (*succ)->index]);
@@ -57,7 +75,12 @@ static void inline_call(ir_program *program, ir_function *caller, ir_instr *call
   ir_block *block = call->block;
   ir_block *rest = ir_split_block(program, caller, block, call);
   ir_remove(call);
-  copy c = {program, caller, caller->registers.count, caller->blocks.count, frame};
+  copy c = {program,
+            caller,
+            caller->registers.count,
+            caller->blocks.count,
+            frame,
+            .called_at = call->place.source};
   VEC_EACH (reg, &callee->registers) ir_new_register(program, caller, reg->bits);
   for (uint32_t i = 0; i < callee->blocks.count; i++) ir_new_block(program, caller);
   VEC_EACH (from, &callee->blocks) copy_block(&c, *from, rest);

@@ -35,6 +35,7 @@ void ir_fit_widths(ir_program *program, ir_function *function);
 // Inlines calls that are not recursive, as long as no function grows past `limit` instructions, and
 // drops the functions that are no longer called.
 void ir_inline(ir_program *program, uint32_t limit);
+enum { IR_INLINE_LIMIT = 12000 };
 // Gives each cycle one entry, by dispatching on a register. No code is duplicated.
 void ir_make_reducible(ir_program *program, ir_function *function);
 // Gives each loop one back edge and a block that only leads into it, and the function one return.

@@ -38,6 +38,7 @@ static void branch_around(ir_program *program, ir_function *function, ir_instr *
   ir_block *block = first->block;
   ir_block *guarded = ir_split_block(program, function, block, first);
   ir_block *rest = ir_split_block(program, function, guarded, end);
+  block->ending_place = first->place;
   ir_set_branch(program, block, guard, negated ? rest : guarded, negated ? guarded : rest);
 }
 

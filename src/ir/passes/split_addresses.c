@@ -63,7 +63,7 @@ void ir_split_addresses(ir_program *program, ir_function *function, const ir_sha
   IR_EACH_IN_FUNCTION (instr, function) {
     ir_op op = instr->form.op;
     if ((ir_is_simple_access(instr) || op == IR_OP_ATOM || op == IR_OP_RED ||
-         op == IR_OP_PREFETCH) &&
+         op == IR_OP_PREFETCH || (op == IR_OP_PROBE && instr->src[0].is_address)) &&
         !ir_reach_is_private(ir_reach_of(&instr->form)))
       split(program, function, shapes, instr);
   }

@@ -48,7 +48,8 @@ static void give_back(rt_allocation *allocation) {
   backend->ops->release(backend, allocation->address, allocation->size);
 }
 
-static const rt_memory_source graph_memory = {.free = free_now, .release = give_back};
+static const rt_memory_source graph_memory = {
+    .free = free_now, .release = give_back, .is_fresh = true};
 
 rt_graph_block *rt_graph_block_of(const rt_allocation *allocation) {
   return allocation && allocation->source == &graph_memory ? allocation->source_data : NULL;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "runtime/graph/memory.h"
+#include "runtime/observer.h"
 #include "runtime/task.h"
 
 enum {
@@ -22,6 +23,8 @@ typedef struct pending_free {
   block *freed; // NULL once the block has been taken again
   rt_task *task;
   uint64_t stream_id;
+  void *record; // the observer's, which hears of the free when it is reached
+  const void *caller;
 } pending_free;
 
 struct rt_block {
@@ -203,10 +206,12 @@ static CUresult free_now(rt_allocation *allocation) {
   return CUDA_SUCCESS;
 }
 
-static const rt_memory_source pool_memory = {.free = free_now};
+static const rt_memory_source pool_memory = {
+    .free = free_now, .is_fresh = true, .must_be_freed = true};
 
 static bool reach_free(void *argument) {
   pending_free *pending = argument;
+  if (pending->record) rt_get_observer()->remove(pending->record, pending->caller);
   if (pending->freed) make_idle(pending->freed);
   free(pending);
   return true;
@@ -220,6 +225,9 @@ static CUresult free_block_later(rt_allocation *allocation, rt_stream *stream) {
     return status;
   }
   pending->stream_id = stream->object.id;
+  pending->record = allocation->record;
+  pending->caller = rt_observe_caller();
+  allocation->record = NULL;
   pending->freed = unlist(allocation);
   pending->freed->pending = pending;
   return CUDA_SUCCESS;
@@ -241,7 +249,7 @@ static bool free_doomed(void *argument) {
 CUresult rt_free_in_order(uint64_t address, rt_stream *stream) {
   rt_allocation *allocation = rt_memory_find(address);
   if (!allocation || allocation->address != address || !allocation->source->free)
-    return CUDA_ERROR_INVALID_VALUE;
+    return rt_memory_refuse_free(address);
   if (allocation->source == &pool_memory) return free_block_later(allocation, stream);
   rt_graph_block *of_graph = rt_graph_block_of(allocation);
   if (of_graph) return rt_graph_block_free_later(of_graph, stream);
@@ -301,7 +309,7 @@ static block *scrape(rt_pool *pool, uint64_t size, rt_stream *stream) {
   rt_pool *other;
   LIST_FOREACH(other, &pools, link) rt_pool_trim(other, 0);
   block *b = new_block(pool, size);
-  if (b) return b;
+  if (b || rt_get_observer()) return b;
   b = any_freed(pool, size);
   if (!b) return NULL;
   bool is_ordered =
@@ -324,6 +332,7 @@ static CUresult hand_out(block *b, uint64_t size, uint64_t *address) {
     drop(b);
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
+  if (pool->properties.handleTypes) rt_memory_expose(rt_memory_find(description.address));
   pool->used += size;
   pool->most_used = MAX_OF(pool->most_used, pool->used);
   pool->peak_used = MAX_OF(pool->peak_used, pool->used);
@@ -334,7 +343,8 @@ static CUresult hand_out(block *b, uint64_t size, uint64_t *address) {
 CUresult rt_pool_allocate(rt_pool *pool, uint64_t size, rt_stream *stream, uint64_t *address) {
   if (size > largest_size) return CUDA_ERROR_OUT_OF_MEMORY;
   uint64_t block_size = align_up(size, BLOCK_UNIT);
-  block *b = reuse(pool, block_size, stream);
+  // Reuse would hide a stale pointer from an observer.
+  block *b = rt_get_observer() ? NULL : reuse(pool, block_size, stream);
   if (!b) b = new_block(pool, block_size);
   if (!b) b = scrape(pool, block_size, stream);
   if (!b && any_freed(pool, 1)) {

@@ -44,6 +44,7 @@ CUresult rt_share_export(uint64_t address, rt_ticket *ticket) {
     if (allocation->is_shared || !rt_contexts_synchronize()) break;
   }
   device *backend = allocation->device->backend;
+  rt_memory_expose(allocation);
   *ticket = (rt_ticket){.kind = RT_TICKET_MEMORY, .device = allocation->device->identity};
   allocation->is_shared =
       backend->ops->mapping->share(backend, allocation->address, allocation->size, &ticket->memory);

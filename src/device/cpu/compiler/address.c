@@ -6,7 +6,7 @@ enum { CACHE_LINE = 64, MOST_PREFETCHED_LINES = 8 };
 
 bool cpu_is_inlined_access(const ir_instr *instr) {
   const ir_form *form = &instr->form;
-  if (form->op == IR_OP_PREFETCH) return true;
+  if (form->op == IR_OP_PREFETCH || form->op == IR_OP_PROBE) return true;
   if (form->op != IR_OP_ATOM && form->op != IR_OP_RED) return ir_is_simple_access(instr);
   ir_reach reach = ir_reach_of(form);
   ir_type type = form->types[0];
@@ -89,7 +89,7 @@ emit_access emit_describe_access(emitter *e, const ir_instr *instr, unsigned cou
     access.at = scattered(e, address);
   }
   access.at.base = ll_offset(e, access.at.base, ll_i64(e, (uint64_t)offset));
-  e->m->summary->accesses += form->op != IR_OP_PREFETCH;
+  e->m->summary->accesses += form->op != IR_OP_PREFETCH && form->op != IR_OP_PROBE;
   return access;
 }
 

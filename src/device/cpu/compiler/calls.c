@@ -14,18 +14,22 @@ enum { LEAST_FRAME_BYTES = 16 };
 enum { MANY_OPERANDS = 8 };
 enum { CTA, WARP, MASK, DEPTH, WORDS, CALLEE_PARAMETERS };
 
-static value form_constant(emitter *e, const ir_form *form) {
-  uintptr_t known = map_get(&e->m->forms, form, sizeof *form);
+value emit_constant_bytes(emitter *e, const void *data, size_t size) {
+  uintptr_t known = map_get(&e->m->constants, data, size);
   if (known) return (value)known;
-  value bytes = LLVMConstStringInContext2(e->m->context, (const char *)form, sizeof *form, true);
-  value constant = LLVMAddGlobal(e->m->module, LLVMTypeOf(bytes), "form");
+  value bytes = LLVMConstStringInContext2(e->m->context, data, size, true);
+  value constant = LLVMAddGlobal(e->m->module, LLVMTypeOf(bytes), "constant");
   LLVMSetInitializer(constant, bytes);
   LLVMSetGlobalConstant(constant, true);
   LLVMSetLinkage(constant, LLVMPrivateLinkage);
-  LLVMSetAlignment(constant, _Alignof(ir_form));
-  *map_insert(&e->m->arena, &e->m->forms, arena_copy(&e->m->arena, form, sizeof *form),
-              sizeof *form) = (uintptr_t)constant;
+  LLVMSetAlignment(constant, sizeof(uint64_t));
+  *map_insert(&e->m->arena, &e->m->constants, arena_copy(&e->m->arena, data, size), size) =
+      (uintptr_t)constant;
   return constant;
+}
+
+static value form_constant(emitter *e, const ir_form *form) {
+  return emit_constant_bytes(e, form, sizeof *form);
 }
 
 static value external(emitter *e, const char *prefix, const char *name) {

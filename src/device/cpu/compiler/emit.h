@@ -21,7 +21,7 @@ typedef struct emit_module {
   LLVMContextRef context;
   LLVMModuleRef module;
   LLVMTypeRef i1, i32, i64, pointer;
-  map forms; // to their constants
+  map constants; // from bytes to their globals
 } emit_module;
 
 // One of a register's two representations.
@@ -56,6 +56,7 @@ typedef struct emitter {
   value cta, context;      // the arguments
   value call_depth;        // bytes of local memory that the callers use
   value operand_buffer;    // for calls to meanings
+  value event;             // for probes
   VEC(value) spill_places; // reused by each instruction
   unsigned spills;         // of the instruction at hand
 
@@ -205,6 +206,7 @@ value emit_param(emitter *e, int64_t offset, LLVMTypeRef type);
 value emit_symbol_address(emitter *e, uint32_t symbol);
 // Where address 0 of shared or local memory is.
 value emit_window(emitter *e, ir_reach reach);
+value emit_skips(emitter *e);
 value emit_special(emitter *e, ir_special special);
 value emit_first_thread(emitter *e);
 // The address of a field of the cpu_warp.
@@ -245,9 +247,12 @@ void emit_load(emitter *e, const ir_instr *instr);
 void emit_store(emitter *e, const ir_instr *instr);
 bool emit_atomic(emitter *e, const ir_instr *instr);
 void emit_warp_instr(emitter *e, const ir_instr *instr);
+void emit_probe(emitter *e, const ir_instr *instr);
 
 // calls.c
 
+// The address of a constant with these bytes.
+value emit_constant_bytes(emitter *e, const void *data, size_t size);
 void emit_by_meaning(emitter *e, const ir_instr *instr);
 // These two leave the results to be fetched. The second calls cpu_meet or cpu_barrier.
 void emit_meaning_call(emitter *e, const ir_instr *instr);

@@ -127,6 +127,8 @@ void emit_instr(emitter *e, const ir_instr *instr) {
     (op == IR_OP_LD ? emit_load : emit_store)(e, instr);
   } else if (op == IR_OP_PREFETCH) {
     emit_prefetch(e, instr);
+  } else if (op == IR_OP_PROBE) {
+    emit_probe(e, instr);
   } else if (op == IR_OP_CALL) {
     emit_call(e, instr);
   } else if (op == IR_OP_MOV || (op != IR_OP_LD && ir_is_pure(instr))) {

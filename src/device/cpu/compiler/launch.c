@@ -34,6 +34,10 @@ value emit_window(emitter *e, ir_reach reach) {
   return read_field(e, e->cta, field, e->m->pointer);
 }
 
+value emit_skips(emitter *e) {
+  return read_field(e, e->cta, offsetof(ir_cta, skips), e->m->pointer);
+}
+
 value emit_special(emitter *e, ir_special special) {
   switch (special) {
   case IR_SR_LANEID: return ll_i32(e, 0);

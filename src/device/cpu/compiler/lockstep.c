@@ -23,6 +23,7 @@ static unsigned effects_of(const ir_instr *instr) {
 // Something that threads at a barrier may be counting on.
 static bool concerns_block(const ir_instr *instr) {
   ir_reach reach = ir_reach_of(&instr->form);
+  if (instr->form.op == IR_OP_PROBE) return false;
   return (effects_of(instr) & IR_BLOCK_SYNC) ||
          ((effects_of(instr) & IR_WRITES) && instr->form.src_count && instr->src[0].is_address &&
           reach != IR_REACH_LOCAL);

@@ -7,9 +7,10 @@
 #include "ir/analysis/waits.h"
 #include "ir/build.h"
 #include "ir/opcode.h"
+#include "ir/probe.h"
 
 enum {
-  INLINE_LIMIT = 12000,
+
   LARGE_KERNEL = 1500, // instructions; enough independent work that one register a value will do
   FEWEST_VECTOR_THREADS = 2,
   LARGE_CODE = 5000, // machine instructions
@@ -49,7 +50,7 @@ static void run_on_all(ir_program *program, function_pass *pass, const char *nam
 static void normalise(cpu_plan *plan) {
   RUN(ir_remove_guards);
   RUN(ir_fit_widths);
-  ir_inline(plan->program, INLINE_LIMIT);
+  if (!plan->program->probes) ir_inline(plan->program, IR_INLINE_LIMIT);
   RUN(ir_make_reducible);
   RUN(ir_shape_loops);
   RUN(ir_build_ssa);
@@ -182,13 +183,15 @@ static ir_shapes *vectorise(cpu_plan *plan, ir_function *function) {
 
 static bool try_plan(cpu_plan *plan, const ptx_module *source, uint32_t symbol, diag *error) {
   ir_program *program = plan->program = ptx_load_kernel(source, symbol, error);
-  if (!program || !ir_lower(program, error)) return false;
+  if (!program || !ir_lower_with_probes(program, plan->variant->probes, error)) return false;
   if (plan->variant->has_clusters) RUN(widen_shared_windows);
   normalise(plan);
   features f = survey(plan);
-  plan->uses_fibres |= plan->polls || f.other_barriers || program->functions.count > 1;
+  plan->uses_fibres |=
+      plan->polls || f.other_barriers || plan->variant->is_shuffled || program->functions.count > 1;
   // Old code relies on a warp's volatile accesses to shared memory happening in step.
-  plan->needs_warps = plan->uses_fibres || f.cross_lane || f.volatile_shared;
+  plan->needs_warps = plan->uses_fibres || f.cross_lane || f.volatile_shared ||
+                      (program->probes & ~IR_PROBE_STRAYS);
   plan->flushes_always = cpu_can_flush_always(plan);
   plan->layout = choose_layout(plan);
 

@@ -93,6 +93,10 @@ static parameter_buffer *new_buffer(const host_call *call, size_t size) {
   parameter_buffer *buffer = host_family_allocate(call->launch, sizeof *buffer + size);
   buffer->self = buffer;
   buffer->size = size;
+  const device_monitor *monitor = call->launch->host->options.monitor;
+  if (monitor && size)
+    monitor->lend(call->step->cta, host_call_thread(call), DEVICE_LOAN_PARAMETERS,
+                  (uintptr_t)buffer->bytes, size);
   return buffer;
 }
 
@@ -191,12 +195,13 @@ HOST_BUILTIN(await_event, 1) {
 HOST_BUILTIN(allocate, 1) {
   uint64_t result = host_take_u64(call);
   if (!result) return fail(call, INVALID_VALUE);
-  uint64_t address = host_heap_allocate(&call->launch->host->heap, host_take_u64(call), 16);
+  uint64_t address =
+      host_monitor_allocate(call->step->cta, host_call_thread(call), host_take_u64(call), 16);
   return address ? GIVE(call, uint64_t, result, address) : fail(call, OUT_OF_MEMORY);
 }
 
 HOST_BUILTIN(release, 1) {
-  return host_heap_release(&call->launch->host->heap, host_take_u64(call))
+  return host_monitor_release(call->step->cta, host_call_thread(call), host_take_u64(call))
              ? SUCCESS
              : fail(call, INVALID_VALUE);
 }

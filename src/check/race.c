@@ -1,0 +1,291 @@
+// Each word has three cells: its latest plain write, and two other accesses that are as far apart
+// as any since. Whatever races with one of many readers then races with one of those two.
+//
+// Workers update cells without a lock. Two that reach a word within nanoseconds may miss each
+// other, but a cell is written whole, so what is reported did happen.
+#include <inttypes.h>
+#include <string.h>
+#include <time.h>
+
+#include "check/access.h"
+#include "check/order.h"
+#include "ir/semantics/meanings.h"
+
+// The fields of a cell. The stamp is at the top, so cells compare as their stamps do.
+enum {
+  THREAD_MASK = IR_MAX_BLOCK_THREADS - 1,
+  WARP_MASK = THREAD_MASK & -IR_WARP_SIZE,
+  BYTES_SHIFT = 10,
+  ALL_BYTES = 15 << BYTES_SHIFT,
+  SCOPE_SHIFT = 14,
+  WRITES = 1 << 16,
+  SITE_SHIFT = 17,
+  UNKNOWN_SITE = (1 << 15) - 1,
+  STAMP_SHIFT = 32,
+};
+
+// How long to wait for the value of a store that another worker has announced.
+enum { PATIENCE_NAPS = 200, NAP_NANOSECONDS = 500000 };
+
+static uint32_t stamp_of(check_cell c) {
+  return (uint32_t)(c >> STAMP_SHIFT);
+}
+
+static uint32_t thread_of(check_cell c) {
+  return c & THREAD_MASK;
+}
+
+static uint32_t site_of(check_cell c) {
+  return c >> SITE_SHIFT & UNKNOWN_SITE;
+}
+
+static ir_scope scope_of(check_cell c) {
+  return c >> SCOPE_SHIFT & 3;
+}
+
+static check_cell at_stamp(uint32_t stamp) {
+  return (check_cell)stamp << STAMP_SHIFT;
+}
+
+// One access to one word.
+typedef struct touch {
+  const check_run *run;
+  check_cell own;
+  uint64_t word; // its address
+  check_cell *cells[CHECK_PLANES];
+} touch;
+
+// Lower cells are in the past of every thread that can reach the memory.
+static check_cell floor_of(const check_run *run) {
+  const check_block *b = run->block;
+  return at_stamp(run->shadow->is_shared && !b->cta->peers ? b->synced : b->work->task.horizon);
+}
+
+static bool follows(const touch *t, check_cell c) {
+  return check_follows(t->run->block, thread_of(t->own), stamp_of(c), thread_of(c));
+}
+
+static bool is_in_own_block(check_block *b, check_cell c) {
+  uint64_t block = 0;
+  return check_owner_of(b, stamp_of(c), &block)->work == b->work && block == b->index;
+}
+
+// Strong accesses do not race if each one's scope holds the other's thread.
+static bool are_morally_strong(const touch *t, check_cell c) {
+  ir_scope narrower = MIN_OF(scope_of(t->own), scope_of(c));
+  return narrower == IR_SCOPE_DEVICE ||
+         (narrower == IR_SCOPE_BLOCK && is_in_own_block(t->run->block, c));
+}
+
+static check_place place_of(check_block *b, check_cell c, const check_work **work) {
+  uint64_t block = 0;
+  *work = check_owner_of(b, stamp_of(c), &block)->work;
+  return check_place_in(*work, block, thread_of(c),
+                        site_of(c) == UNKNOWN_SITE ? UINT32_MAX : site_of(c));
+}
+
+static const char *noun_of(const check_work *work, check_cell c) {
+  if (!work->kernel) return c & WRITES ? "write by a copy or fill" : "read by a copy";
+  if (site_of(c) != UNKNOWN_SITE) return check_access_noun(&work->kernel->sites[site_of(c)]);
+  return c & WRITES ? "write" : "read";
+}
+
+static const char *distance_between(const touch *t, check_cell c, const check_work *work) {
+  check_block *b = t->run->block;
+  if (work != b->work) return "other work that no stream order or event puts first";
+  if (!is_in_own_block(b, c)) return "another block";
+  return (c ^ t->own) & WARP_MASK ? "another warp of the block" : "another lane of the warp";
+}
+
+// The two sides in either order are one finding.
+static void keys_of(const touch *t, check_cell c, uint64_t keys[2]) {
+  check_block *b = t->run->block;
+  uint64_t block = 0;
+  const check_work *works[] = {b->work, check_owner_of(b, stamp_of(c), &block)->work};
+  uint64_t sides[2];
+  for (unsigned i = 0; i < 2; i++)
+    sides[i] = (works[i]->kernel ? (uintptr_t)works[i]->kernel : (uintptr_t)works[i]->task.caller) +
+               ((uint64_t)site_of(i ? c : t->own) << 48);
+  keys[0] = MIN_OF(sides[0], sides[1]);
+  keys[1] = MAX_OF(sides[0], sides[1]);
+}
+
+static void report(const touch *t, check_cell c) {
+  const check_run *run = t->run;
+  uint64_t keys[2];
+  keys_of(t, c, keys);
+  check_finding f;
+  if (!check_finding_start(&f, CHECK_RACE, keys[0], keys[1])) return;
+  const check_work *work = NULL;
+  check_place here = check_place_of(run->block, thread_of(t->own), check_run_site(run)),
+              there = place_of(run->block, c, &work);
+  uint64_t address =
+      t->word + (uint64_t)__builtin_ctzll((uint64_t)(c & t->own & ALL_BYTES) >> BYTES_SHIFT);
+  const char *other = noun_of(work, c);
+  check_say(&f, &here, "%s at %s races with %s %s in %s", noun_of(run->block->work, t->own),
+            check_describe(run->block, run->shadow, address).text, other[0] == 'a' ? "an" : "a",
+            other, distance_between(t, c, work));
+  check_say(&f, &there, "the other access: %s%s", other,
+            scope_of(c) && scope_of(t->own) ? "; one of the two has the scope of its block only"
+                                            : "");
+  if (!run->shadow->is_shared) check_say_history(&f, check_region_at(address));
+  check_finding_send(&f);
+}
+
+// Stores of the same value.
+
+// What a lane of this probe stores in the word, with the bytes in their places.
+static uint32_t stored_by(const touch *t, uint32_t lane) {
+  const ir_event *event = t->run->event;
+  uint64_t address = ir_event_address(event, lane);
+  if (address > t->word) return event->words[0][lane] << 8 * (address - t->word);
+  return event->words[(t->word - address) / CHECK_WORD][lane];
+}
+
+// Whether the cell is from another lane of this very store, whose value is not in memory yet.
+static bool is_fellow(const touch *t, check_cell c) {
+  const ir_event *event = t->run->event;
+  uint32_t lane = thread_of(c) % IR_WARP_SIZE;
+  return !((c ^ t->own) & ~(check_cell)(ALL_BYTES | (IR_WARP_SIZE - 1))) &&
+         event->active >> lane & 1 && lane < thread_of(t->own) % IR_WARP_SIZE &&
+         t->word + CHECK_WORD - 1 - ir_event_address(event, lane) <
+             t->run->lane_bytes + CHECK_WORD - 1;
+}
+
+static bool agrees(const touch *t, check_cell c) {
+  const check_run *run = t->run;
+  if (!run->site->has_data || scope_of(c) || !(c & WRITES) || (check_options & CHECK_STRICT))
+    return false;
+  uint32_t own = stored_by(t, thread_of(t->own) % IR_WARP_SIZE), mask = 0;
+  for (unsigned i = 0; i < CHECK_WORD; i++)
+    mask |= (c & t->own) >> (BYTES_SHIFT + i) & 1 ? 0xffU << 8 * i : 0;
+  if (is_fellow(t, c)) return !((own ^ stored_by(t, thread_of(c) % IR_WARP_SIZE)) & mask);
+  const volatile uint32_t *memory = (const uint32_t *)t->word;
+  if (!((own ^ *memory) & mask)) return true;
+  uint64_t keys[2];
+  keys_of(t, c, keys);
+  if (run->shadow->is_shared || is_in_own_block(run->block, c)) return false;
+  for (unsigned i = 0; i < PATIENCE_NAPS && !check_finding_is_known(CHECK_RACE, keys[0], keys[1]);
+       i++) {
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+    if (!((own ^ *memory) & mask)) return true;
+  }
+  return false;
+}
+
+static check_agreement *agreement_for(const touch *t) {
+  check_warp *w = check_warp_of(t->run->block, thread_of(t->own));
+  if (!w->has_agreements) memset(w->agreements, 0, sizeof w->agreements);
+  w->has_agreements = true;
+  return &w->agreements[t->word / CHECK_WORD % CHECK_AGREEMENTS];
+}
+
+static void note_agreement(const touch *t, check_cell c) {
+  check_agreement *a = agreement_for(t);
+  if (a->word != t->word || a->cell != c) *a = (check_agreement){t->word, c, 0};
+  a->lanes |= 1U << thread_of(t->own) % IR_WARP_SIZE;
+}
+
+// A thread that has stored the value too reads the same whichever store came last.
+static bool has_agreed(const touch *t, check_cell c) {
+  const check_agreement *a = agreement_for(t);
+  return !(t->own & WRITES) && a->word == t->word && a->cell == c &&
+         a->lanes >> thread_of(t->own) % IR_WARP_SIZE & 1;
+}
+
+// One word at a time.
+
+static bool may_conflict(check_cell own, check_cell c, check_cell floor) {
+  return c >= floor && (c | own) & WRITES && c & own & ALL_BYTES;
+}
+
+// Returns whether the access changes nothing, and so is not to be recorded.
+static bool compare(const touch *t, check_cell floor) {
+  check_cell agreed = 0;
+  for (unsigned i = 0; i < CHECK_PLANES; i++) {
+    check_cell c = *t->cells[i];
+    if (!may_conflict(t->own, c, floor) || are_morally_strong(t, c) || follows(t, c)) continue;
+    if (has_agreed(t, c)) return true;
+    if (agrees(t, c))
+      note_agreement(t, agreed = c);
+    else if (!agreed || thread_of(c) != thread_of(agreed) || stamp_of(c) < stamp_of(agreed))
+      report(t, c);
+  }
+  return agreed;
+}
+
+// Whether every race with the cell from now on would be one with the new access too.
+static bool supersedes(const touch *t, check_cell c, check_cell floor) {
+  if (c < floor) return true;
+  if (c & ~t->own & (ALL_BYTES | WRITES)) return false;
+  const check_block *b = t->run->block;
+  uint32_t stamp = stamp_of(c);
+  bool is_in_other_block =
+      stamp - b->work->first < b->work->count &&
+      stamp - (b->work->first + (uint32_t)b->index * b->work->stride) >= b->work->stride;
+  return (!is_in_other_block || b->warps[thread_of(t->own) / IR_WARP_SIZE].knowledge.known) &&
+         follows(t, c);
+}
+
+// Whether the new access is farther from `first` than `second` is. Stamps that are less than a
+// stride apart are likely of one block.
+static bool is_farther(const touch *t, check_cell first, check_cell second) {
+  const check_block *b = t->run->block;
+  int64_t apart = (int64_t)stamp_of(first) - stamp_of(second), stride = b->work->stride;
+  if ((second ^ t->own) & WRITES) return !(first & WRITES) == !(second & WRITES);
+  if (stamp_of(first) < b->range_first || stamp_of(first) > b->now)
+    return apart < stride && -apart < stride;
+  return stamp_of(second) >= b->range_first && stamp_of(second) <= b->now &&
+         !((first ^ second) & WARP_MASK);
+}
+
+static void record(const touch *t, check_cell floor) {
+  check_cell *const *cells = t->cells;
+  bool is_plain_write = t->own & WRITES && !scope_of(t->own);
+  if (is_plain_write && (*cells[0] < floor || !(*cells[0] & ~t->own & ALL_BYTES))) {
+    *cells[0] = t->own;
+    for (unsigned i = 1; i < CHECK_PLANES; i++)
+      if (*cells[i] >= floor && supersedes(t, *cells[i], floor)) *cells[i] = 0;
+  } else if (supersedes(t, *cells[1], floor)) {
+    *cells[1] = t->own;
+  } else if (supersedes(t, *cells[2], floor) || is_farther(t, *cells[1], *cells[2])) {
+    *cells[2] = t->own;
+  }
+}
+
+static __attribute__((noinline)) void visit_word(const check_run *run, uint64_t word,
+                                                 check_cell own) {
+  const check_shadow *shadow = run->shadow;
+  check_cell *cell = shadow->cells + (word - shadow->first) / CHECK_WORD, floor = floor_of(run);
+  size_t plane = check_plane_size(shadow);
+  touch t = {run, own, word, {cell, cell + plane, cell + 2 * plane}};
+  if (!compare(&t, floor)) record(&t, floor);
+}
+
+static void visit_bytes(const check_run *run, uint64_t address, uint64_t bytes, check_cell own) {
+  for (uint64_t end = address + bytes, word = address - address % CHECK_WORD; word < end;
+       word += CHECK_WORD) {
+    uint64_t mask = low_mask((unsigned)MIN_OF(end - word, CHECK_WORD)) &
+                    ~low_mask(address > word ? (unsigned)(address - word) : 0);
+    visit_word(run, word, own | (check_cell)mask << BYTES_SHIFT);
+  }
+}
+
+#include "check/race_vectors.inc"
+
+IR_VECTORISED void check_races(const check_run *run) {
+  const ir_site *site = run->site;
+  check_block *b = run->block;
+  b->is_dirty = true;
+  check_cell own = at_stamp(b->now) |
+                   (check_cell)MIN_OF(check_run_site(run), UNKNOWN_SITE) << SITE_SHIFT |
+                   (site->writes ? WRITES : 0) | site->scope << SCOPE_SHIFT | check_run_thread(run);
+  bool repeats = check_run_repeats(run), is_plain_write = site->writes && !site->scope;
+  if (!((run->address | run->lane_bytes) % CHECK_WORD) && !(repeats && is_plain_write) &&
+      visit_whole_words(run, own | ALL_BYTES))
+    return;
+  // Of lanes that do the same, the first and the last stand for all.
+  uint32_t step = repeats && !is_plain_write ? run->lanes - 1 : 1;
+  for (uint32_t i = 0; i < run->lanes; i += step)
+    visit_bytes(run, run->address + (repeats ? 0 : i * run->lane_bytes), run->lane_bytes, own + i);
+}

@@ -1,0 +1,146 @@
+// Unwritten memory. Reading it is no error, as libraries copy padding and unused items about. A
+// read is noted, the value is followed through registers and memory, and the read is reported once
+// the value decides a branch or an address, or reaches the host.
+#include <inttypes.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "check/access.h"
+
+// The first unwritten read at a site. Its number is the state of the bytes that come from it.
+typedef struct origin {
+  const ir_site *site;
+  check_place place, made;
+  check_words where;
+} origin;
+
+enum { FIRST_ORIGIN = CHECK_UNWRITTEN + 1, LAST_ORIGIN = CHECK_DEFINED - 1 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static origin origins[LAST_ORIGIN + 1];
+static uint8_t latest;
+
+// Old numbers are given out again, which is right unless what came from them is still about.
+static uint8_t number_of(const check_run *run, uint32_t thread, uint64_t address) {
+  check_block *b = run->block;
+  if (b->last_origin && origins[b->last_origin].site == run->site) return b->last_origin;
+  pthread_mutex_lock(&lock);
+  unsigned number = FIRST_ORIGIN;
+  while (number <= LAST_ORIGIN && origins[number].site != run->site) number++;
+  if (number > LAST_ORIGIN) {
+    number = latest = latest % LAST_ORIGIN + 1;
+    const check_region *region = run->shadow->is_shared ? NULL : check_region_at(address);
+    origins[number] =
+        (origin){run->site, check_place_of(b, thread, run->event->site),
+                 region ? region->made : (check_place){0}, check_describe(b, run->shadow, address)};
+  }
+  pthread_mutex_unlock(&lock);
+  return (uint8_t)number;
+}
+
+static void report(uint8_t number, const check_place *use, const char *what) {
+  const origin *o = &origins[number];
+  check_finding f;
+  if (!number || !check_finding_start(&f, CHECK_UNINITIALIZED, check_place_key(&o->place), 0))
+    return;
+  check_say(&f, &o->place, "read of memory that nothing has written, at %s", o->where.text);
+  check_say(&f, use, "the value %s", what);
+  if (o->made.kernel || o->made.stack) check_say(&f, &o->made, "allocated here");
+  check_finding_send(&f);
+}
+
+// A shuffle may have brought the value from another thread.
+static uint8_t origin_in(const check_block *b, uint32_t thread) {
+  return b->origins[thread] ? b->origins[thread] : b->last_origin;
+}
+
+void check_use(check_block *b, const ir_event *event, const ir_site *site) {
+  uint32_t thread = event->first_thread + (uint32_t)__builtin_ctz(event->active);
+  check_place use = check_place_of(b, thread, event->site);
+  report(origin_in(b, thread), &use,
+         site->point == IR_AT_BRANCH ? "decides a branch here" : "is used in an address here");
+}
+
+static bool are_defined(const uint8_t *states, uint64_t bytes) {
+  uint64_t all = UINT64_MAX, word = 0, i = 0;
+  for (; i + sizeof word <= bytes; i += sizeof word) {
+    memcpy(&word, states + i, sizeof word);
+    all &= word;
+  }
+  memcpy(&word, states + i, sizeof word); // the array has slack
+  return (all & (word | UINT64_MAX << 8 * (bytes - i))) == UINT64_MAX;
+}
+
+// An element is undefined if all its bytes are. Returns the number of its origin, or 0.
+static uint8_t read_element(const check_run *run, uint32_t lane, uint64_t address, uint64_t bytes) {
+  const uint8_t *states = run->shadow->states + (address - run->shadow->first);
+  if (memchr(states, CHECK_DEFINED, bytes)) return 0;
+  uint32_t thread = run->event->first_thread + lane;
+  uint8_t number = *states ? *states : number_of(run, thread, address);
+  return run->block->last_origin = run->block->origins[thread] = number;
+}
+
+static void visit_lane(const check_run *run, uint32_t lane, uint64_t address) {
+  const ir_site *site = run->site;
+  ir_event *event = run->event;
+  uint64_t bytes = run->lane_bytes / site->elements;
+  uint32_t thread = event->first_thread + lane;
+  unsigned marked = 0;
+  for (unsigned i = 0; i < site->mark_count; i++) marked += event->marks[i] >> lane & 1;
+  // Beside good elements it is likely padding, which may go to the host.
+  uint8_t stored = marked == site->elements ? origin_in(run->block, thread) : CHECK_UNWRITTEN;
+  if (!check_has_states(run->shadow)) {
+    check_place use = check_place_of(run->block, thread, event->site);
+    report(stored, &use, "is stored here, in memory that the host reads");
+    return;
+  }
+  for (unsigned i = 0; i < site->elements; i++, address += bytes) {
+    uint8_t old = site->reads ? read_element(run, lane, address, bytes) : 0, state = CHECK_DEFINED;
+    event->results[i] |= (uint32_t)(old != 0) << lane;
+    if (site->mark_count && event->marks[i] >> lane & 1) state = stored;
+    if (site->accumulates && old) state = old;
+    if (site->writes) memset(run->shadow->states + (address - run->shadow->first), state, bytes);
+  }
+}
+
+void check_undefined(const check_run *run) {
+  const ir_site *site = run->site;
+  uint32_t marks = 0;
+  for (unsigned i = 0; i < site->mark_count; i++) marks |= run->event->marks[i];
+  if (!(marks >> run->lane & low_mask(run->lanes))) {
+    if (!check_has_states(run->shadow)) return;
+    uint8_t *states = run->shadow->states + (run->address - run->shadow->first);
+    if (are_defined(states, run->bytes)) return;
+    if (!site->reads) {
+      memset(states, CHECK_DEFINED, run->bytes);
+      return;
+    }
+  }
+  for (uint32_t lane = run->lane; lane < run->lane + run->lanes; lane++)
+    visit_lane(run, lane,
+               run->address + (check_run_repeats(run) ? 0 : (lane - run->lane) * run->lane_bytes));
+}
+
+static void report_unwritten_copy(uint64_t address, const check_place *copy) {
+  const check_region *region = check_region_at(address);
+  check_finding f;
+  if (!region || !check_finding_start(&f, CHECK_UNINITIALIZED, check_place_key(copy), 0)) return;
+  check_say(&f, copy, "copy to the host of memory that nothing has written, at %s",
+            check_region_describe(region, address).text);
+  check_say_history(&f, region);
+  check_finding_send(&f);
+}
+
+void check_result(const check_shadow *shadow, uint64_t address, uint64_t bytes,
+                  const check_place *copy) {
+  const uint8_t *states = shadow->states + (address - shadow->first);
+  if (are_defined(states, bytes)) return;
+  bool is_seen[CHECK_DEFINED + 1] = {[CHECK_DEFINED] = true};
+  for (uint64_t i = 0; i < bytes; i++) {
+    if (is_seen[states[i]]) continue;
+    is_seen[states[i]] = true;
+    report(states[i], copy, "reaches the host in this copy");
+    if (states[i] == CHECK_UNWRITTEN && (check_options & CHECK_STRICT))
+      report_unwritten_copy(address + i, copy);
+  }
+}
