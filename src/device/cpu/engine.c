@@ -11,15 +11,7 @@
 #include "device/cpu/cache.h"
 #include "device/cpu/image.h"
 #include "device/cpu/strand.h"
-#include "ir/analysis/values.h"
-
-// Instructions, counted by the warp, that the interpreter may run for a kernel before it is
-// compiled: about a millisecond, which is less than loading the compiler takes.
-enum { INTERPRETER_BUDGET = 20000 };
-
-// Matrix instructions are calls in compiled code too, and passing their operands costs LLVM about a
-// millisecond each. Past this many, the interpreter has finished before the compiler would.
-enum { MOST_MATRIX_OPERANDS = 3000 };
+#include "device/cpu/trial.h"
 
 // Two lanes on either side of a 32-bit wrap are at least this far apart.
 #define HUGE_SPAN ((1ULL << 32) - (1ULL << 26))
@@ -34,9 +26,7 @@ typedef struct compiled {
 
 typedef struct kernel_state {
   compiled *variants;
-  void *interpreter; // the ref engine's state
-  uint64_t interpreted;
-  bool is_mostly_matrices;
+  cpu_trial trial;
 } kernel_state;
 
 static host_outcome run_in_loops(const host_code *code, host_block *block) {
@@ -60,40 +50,6 @@ static host_outcome run_on_fibres(const host_code *code, host_block *block) {
 
 static uint32_t warps_of(const uint32_t block[3]) {
   return (uint32_t)divide_up((uint64_t)block[0] * block[1] * block[2], IR_WARP_SIZE);
-}
-
-// The most that a warp can execute, or UINT64_MAX if there may be a loop.
-static uint64_t longest_run(const ir_program *program) {
-  if (program->functions.count > 1) return UINT64_MAX;
-  uint64_t length = 1;
-  VEC_EACH (block, &program->functions.items[0]->blocks) {
-    IR_EACH_INSTR (instr, *block) length++;
-    VEC_EACH (succ, &(*block)->succs) {
-      if ((*succ)->index <= (*block)->index) return UINT64_MAX;
-    }
-  }
-  return length;
-}
-
-static bool is_mostly_matrices(const ir_program *program) {
-  uint64_t operands = 0, others = 0;
-  VEC_EACH (function, &program->functions) {
-    IR_EACH_IN_FUNCTION (instr, *function) {
-      bool multiplies = instr->form.op == IR_OP_MMA || instr->form.op == IR_OP_WMMA_MMA;
-      operands += multiplies ? instr->form.src_count : 0;
-      others += !multiplies;
-    }
-  }
-  return operands > MOST_MATRIX_OPERANDS && operands > others / 2;
-}
-
-// Each launch counts for a share of the budget, so a kernel that is launched often gets compiled.
-static bool should_interpret(const host_kernel *kernel, kernel_state *state, const ir_grid *grid) {
-  if (kernel->options->always_compile || state->interpreted >= INTERPRETER_BUDGET) return false;
-  double work = (double)longest_run(kernel->program) * warps_of(grid->block) * grid->size[0] *
-                grid->size[1] * grid->size[2];
-  state->interpreted += (uint64_t)MIN_OF(work + INTERPRETER_BUDGET / 64.0, INTERPRETER_BUDGET);
-  return state->interpreted < INTERPRETER_BUDGET;
 }
 
 static bool compile(const host_kernel *kernel, const char *plugin_path, const cpu_variant *variant,
@@ -160,8 +116,8 @@ static const host_code *obtain(const host_kernel *kernel, kernel_state *state,
   cpu_object object;
   bool is_cached = options->cache_folder && cpu_cache_read(options->cache_folder, key, &object);
   if (!is_cached) {
-    if (should_interpret(kernel, state, request->grid))
-      return ref_engine.prepare(kernel, &state->interpreter, request, error);
+    if (cpu_trial_admits(&state->trial, kernel, request->grid))
+      return cpu_trial_prepare(&state->trial, kernel, request, error);
     if (!compile(kernel, plugin_path, variant, &object, error)) return NULL;
     if (options->cache_folder) cpu_cache_write(options->cache_folder, key, &object);
   }
@@ -179,15 +135,8 @@ static const host_code *obtain(const host_kernel *kernel, kernel_state *state,
 
 static const host_code *prepare(const host_kernel *kernel, void **place,
                                 const host_request *request, diag *error) {
+  if (!*place && !(*place = calloc(1, sizeof(kernel_state)))) abort();
   kernel_state *state = *place;
-  if (!state) {
-    state = *place = calloc(1, sizeof *state);
-    if (!state) abort();
-    state->is_mostly_matrices =
-        !kernel->options->always_compile && is_mostly_matrices(kernel->program);
-  }
-  if (state->is_mostly_matrices)
-    return ref_engine.prepare(kernel, &state->interpreter, request, error);
   const ir_grid *grid = request->grid;
   cpu_variant variant = {{grid->block[0], grid->block[1], grid->block[2]},
                          kernel->program->is_recursive ? grid->stack_bytes : 0,
@@ -209,7 +158,7 @@ static void forget(void *place) {
     cpu_image_unload(&c->image);
     free(c);
   }
-  if (state->interpreter) ref_engine.forget(state->interpreter);
+  cpu_trial_end(&state->trial);
   free(state);
 }
 

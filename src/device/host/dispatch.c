@@ -1,6 +1,7 @@
 #include "device/host/dispatch.h"
 
 #include "base/bits.h"
+#include "device/host/monitored.h"
 
 // What an H100 holds at once. Programs that make blocks wait for each other count on it.
 enum { SM_COUNT = 132, SM_BLOCKS = 32, SM_WARPS = 64 };
@@ -27,16 +28,13 @@ unsigned host_blocks_per_sm(uint32_t threads, uint64_t shared_end) {
 }
 
 static unsigned resident_limit(const host_launch *launch) {
-  return host_blocks_per_sm(volume(launch->grid.block), launch->needs.shared_end) * SM_COUNT /
+  return host_blocks_per_sm(volume(launch->grid.block), launch->shared_end) * SM_COUNT /
          launch->unit_blocks;
 }
 
 void host_dispatch_start(host_launch *launch, bool is_cooperative) {
   const ir_grid *grid = &launch->grid;
-  launch->needs = (host_slot_needs){
-      .scratch_bytes = launch->code->scratch_bytes,
-      .local_bytes = (size_t)grid->stack_bytes * align_up(volume(grid->block), IR_WARP_SIZE),
-      .shared_end = launch->kernel->view.program->dynamic_shared + grid->dynamic_shared};
+  launch->shared_end = launch->kernel->view.program->dynamic_shared + grid->dynamic_shared;
   uint64_t units = 1;
   for (unsigned i = 0; i < 3; i++) units *= launch->units[i] = grid->size[i] / grid->cluster[i];
   launch->unit_blocks = volume(grid->cluster);
@@ -73,8 +71,13 @@ static void release_unit(turn *t) {
 static bool acquire_unit(turn *t) {
   host_launch *launch = t->launch;
   host_seat *seat = &launch->host->seats[t->visit->seat];
+  const host_code *code = host_launch_code(launch);
+  host_slot_needs needs = {code->scratch_bytes,
+                           (size_t)launch->grid.stack_bytes *
+                               align_up(volume(launch->grid.block), IR_WARP_SIZE),
+                           launch->shared_end};
   for (uint32_t rank = 0; rank < launch->unit_blocks; rank++) {
-    host_slot *slot = host_slot_take(&launch->host->slots, &launch->needs, seat->slot);
+    host_slot *slot = host_slot_take(&launch->host->slots, &needs, seat->slot);
     seat->slot = NULL;
     if (!slot) {
       while (t->unit && rank < launch->unit_blocks) t->unit->peers[rank++] = NULL;
@@ -82,6 +85,7 @@ static bool acquire_unit(turn *t) {
       return false;
     }
     if (rank == 0) t->unit = slot;
+    slot->code = code;
     t->unit->peers[rank] = &slot->block.cta;
     slot->block.cta.grid = &launch->grid;
     slot->block.cta.peers = launch->grid.explicit_cluster ? t->unit->peers : NULL;
@@ -126,12 +130,12 @@ static void begin_unit(const host_launch *launch, host_slot *unit, uint64_t inde
 
 // Runs each unfinished block of the unit once. Returns whether they all did nothing but poll.
 static bool run_blocks(turn *t) {
-  const host_code *code = t->launch->code;
+  const host_code *code = t->unit->code;
   bool is_idle = true;
   IR_EACH_LANE (rank, t->unit->unfinished) {
     host_block *block = t->running = &member(t->unit, rank)->block;
     block->idle = false;
-    if (code->run(code, block) == HOST_DONE) {
+    if ((t->launch->monitor ? host_monitor_run : code->run)(code, block) == HOST_DONE) {
       t->unit->unfinished &= ~(1U << rank);
       if (block->cta.peers) host_barriers_end(&block->cta);
     }
@@ -171,12 +175,14 @@ static void start_units(turn *t, uint64_t first, uint64_t count) {
 // which is all of them unless one waits or the launch fails.
 static uint64_t start_plain_blocks(turn *t, uint64_t first, uint64_t count) {
   const host_launch *launch = t->launch;
-  const host_code *code = launch->code;
+  const host_code *code = t->unit->code;
+  host_outcome (*run)(const host_code *, host_block *) =
+      launch->monitor ? host_monitor_run : code->run;
   host_block *block = t->running = &t->unit->block;
   uint32_t *id = block->cta.id;
   begin_unit(launch, t->unit, first);
   for (uint64_t started = 1;; started++) {
-    if (code->run(code, block) == HOST_WAITING) {
+    if (run(code, block) == HOST_WAITING) {
       block->started = true;
       t->unit->index = first + started - 1;
       park_new_unit(t);

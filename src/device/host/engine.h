@@ -41,6 +41,8 @@ typedef struct host_code {
   host_outcome (*run)(const struct host_code *code, host_block *block);
   size_t scratch_bytes;
   uint32_t stack_bytes; // the least ir_grid.stack_bytes that it needs
+  // Or NULL. Once this is true, `prepare` has quicker code for the blocks that have not started.
+  const _Atomic bool *is_outdated;
 } host_code;
 
 // What an engine is told about a kernel. It lives as long as the module.

@@ -65,7 +65,7 @@ void host_launch_complete(host_launch *launch) {
   result.output_length = launch->output.length;
   result.error_output = launch->error_output.characters;
   device_completion completion = launch->completion;
-  if (launch->own_code) launch->host->options.monitor->end_launch(launch->grid.watcher);
+  if (launch->monitor) launch->monitor->end_launch(launch->grid.watcher);
   free(launch->failure);
   free(launch);
   completion.done(completion.context, &result);
@@ -98,7 +98,7 @@ static ir_grid make_grid(host_device *host, const device_launch *request) {
   return grid;
 }
 
-static const host_code *prepare(host_device *host, device_kernel *kernel, ir_grid *grid,
+static const host_code *prepare(host_device *host, device_kernel *kernel, const ir_grid *grid,
                                 diag *error) {
   if (kernel->undefined_callee) {
     diag_fail(error, "it calls %s, which neither the program nor Margay defines",
@@ -110,8 +110,18 @@ static const host_code *prepare(host_device *host, device_kernel *kernel, ir_gri
   const host_code *code =
       host->engine->prepare(&kernel->view, &kernel->engine_state, &request, error);
   pthread_mutex_unlock(&kernel->lock);
-  if (code)
-    grid->stack_bytes = (uint32_t)align_up(MAX_OF(grid->stack_bytes, code->stack_bytes), 16);
+  return code;
+}
+
+const host_code *host_launch_code(host_launch *launch) {
+  const host_code *code = launch->code;
+  if (!code->is_outdated || !*code->is_outdated || launch->keeps_code) return code;
+  diag ignored;
+  ir_grid asked = launch->grid;
+  asked.stack_bytes = launch->asked_stack_bytes;
+  const host_code *quicker = prepare(launch->host, launch->kernel, &asked, &ignored);
+  if (quicker && quicker->stack_bytes <= launch->grid.stack_bytes) return launch->code = quicker;
+  launch->keeps_code = true;
   return code;
 }
 
@@ -140,6 +150,8 @@ void host_launch_submit(device *d, const device_launch *request, device_completi
     host_scheduler_completed(host->scheduler);
     return;
   }
+  uint32_t asked_stack_bytes = grid.stack_bytes;
+  grid.stack_bytes = (uint32_t)align_up(MAX_OF(grid.stack_bytes, code->stack_bytes), 16);
   size_t param_bytes = host_kernel_symbol(request->kernel)->kernel.param_bytes;
   size_t params_at = sizeof(host_launch) + d->threads * sizeof(host_range);
   size_t bytes = align_up(params_at + param_bytes + PARAMS_MARGIN, HOST_CACHE_LINE);
@@ -152,11 +164,13 @@ void host_launch_submit(device *d, const device_launch *request, device_completi
                           .host = host,
                           .kernel = request->kernel,
                           .code = code,
+                          .asked_stack_bytes = asked_stack_bytes,
+                          .monitor = host->options.monitor,
                           .completion = completion};
   host_short_lock_init(&launch->result_lock);
   if (request->cooperative) give_workspace(launch);
   if (host->options.shuffles) launch->seed = mix_bits(mix_bits(host->options.seed) + grid.id) | 1;
-  if (host->options.monitor) launch->code = host_monitor_start(launch, completion.tag);
+  if (launch->monitor) host_monitor_start(launch, completion.tag);
   host_dispatch_start(launch, request->cooperative);
   host_fault_install();
   host_scheduler_submit(host->scheduler, &launch->job);

@@ -15,12 +15,13 @@ typedef struct host_launch {
   ir_grid grid;
   host_device *host;
   device_kernel *kernel;
-  const host_code *code;
-  const host_code *own_code; // the engine's, where `code` is `monitored_code`
-  host_code monitored_code;
-  void *tag;     // for the monitor
-  uint64_t seed; // of the order of blocks and warps; 0 for the usual order
-  host_slot_needs needs;
+  const host_code *_Atomic code; // for the units that start from now on
+  _Atomic bool keeps_code;       // even if it is outdated
+  uint32_t asked_stack_bytes;    // of the engine
+  const device_monitor *monitor; // or NULL
+  void *tag;                     // for the monitor
+  uint64_t seed;                 // of the order of blocks and warps; 0 for the usual order
+  uint32_t shared_end;
   uint32_t units[3]; // the grid's size in units
   uint32_t unit_blocks;
   bool is_ordered; // units may wait for each other, so they start one by one and in order
@@ -40,6 +41,9 @@ typedef struct host_launch {
 
 // As in device_ops.
 void host_launch_submit(device *d, const device_launch *request, device_completion completion);
+
+// The code for a unit that is about to start. It may have to be compiled first.
+const host_code *host_launch_code(host_launch *launch);
 
 // Stops the launch. Only the first failure is reported. `cta` is NULL when out of memory.
 void host_launch_fail(host_launch *launch, const ir_cta *cta, host_fault fault);

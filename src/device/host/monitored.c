@@ -6,7 +6,7 @@
 enum { HEAP_GAP = 16 };
 
 static const device_monitor *monitor_of(const ir_cta *cta) {
-  return host_launch_of(cta)->host->options.monitor;
+  return host_launch_of(cta)->monitor;
 }
 
 // A block may touch the shared memory of one in its cluster that has not run yet.
@@ -21,17 +21,15 @@ static void start_blocks(host_block *block) {
   }
 }
 
-static host_outcome run_monitored(const host_code *code, host_block *block) {
-  (void)code;
+host_outcome host_monitor_run(const host_code *code, host_block *block) {
   if (!block->started) start_blocks(block);
-  const host_code *own = host_launch_of(&block->cta)->own_code;
-  host_outcome outcome = own->run(own, block);
+  host_outcome outcome = code->run(code, block);
   if (outcome == HOST_DONE) block->monitor->end_block(&block->cta);
   return outcome;
 }
 
-const host_code *host_monitor_start(host_launch *launch, void *tag) {
-  const device_monitor *monitor = launch->host->options.monitor;
+void host_monitor_start(host_launch *launch, void *tag) {
+  const device_monitor *monitor = launch->monitor;
   device_kernel *kernel = launch->kernel;
   launch->tag = tag;
   launch->grid.sites = kernel->view.program->sites.items;
@@ -40,10 +38,6 @@ const host_code *host_monitor_start(host_launch *launch, void *tag) {
   launch->grid.watcher =
       monitor->start_launch(tag, kernel->view.program, &kernel->monitor_state, &launch->grid);
   pthread_mutex_unlock(&kernel->lock);
-  launch->own_code = launch->code;
-  launch->monitored_code = *launch->code;
-  launch->monitored_code.run = run_monitored;
-  return &launch->monitored_code;
 }
 
 uint64_t host_monitor_allocate(ir_cta *cta, uint32_t thread, uint64_t bytes, uint64_t alignment) {

@@ -22,6 +22,7 @@ typedef struct host_slot {
   uint32_t unfinished; // a bit for each rank
   uint64_t index;      // in the order of starting
   bool is_parked;
+  const host_code *code;
 
   uint8_t *mapping, *shared_limit;
   size_t mapping_bytes, scratch_capacity, local_capacity;

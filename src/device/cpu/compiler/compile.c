@@ -164,7 +164,10 @@ static bool generate(const cpu_plan *plan, LLVMTargetMachineRef machine, cpu_obj
   LLVMSetTarget(m.module, triple);
   LLVMDisposeMessage(triple);
 
+  char *features = LLVMGetTargetMachineFeatureString(machine);
+  m.features = features;
   emit_program(&m);
+  LLVMDisposeMessage(features);
   bool made = optimise(&m, machine, error);
   dump(&m, object); // in case the next step never ends
   made = made && assemble(&m, machine, object, error);

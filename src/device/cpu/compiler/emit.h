@@ -20,6 +20,7 @@ typedef struct emit_module {
   arena arena;
   LLVMContextRef context;
   LLVMModuleRef module;
+  const char *features; // of the processor, as LLVM spells them
   LLVMTypeRef i1, i32, i64, pointer;
   map constants; // from bytes to their globals
 } emit_module;

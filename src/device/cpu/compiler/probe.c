@@ -49,6 +49,18 @@ static void pass_address(emitter *e, const probe *p) {
   ll_store(e, ll_i32(e, lanes_apart(e, at, 0)), FIELD(e, repeating));
 }
 
+// LLVM would clear the upper halves of the vector registers on the way out, after restoring them.
+static void keep_registers(emitter *inner) {
+  static const char key[] = "target-features", change[] = ",-vzeroupper";
+  char *features = arena_alloc(&inner->m->arena, strlen(inner->m->features) + sizeof change);
+  unsigned length = (unsigned)(stpcpy(stpcpy(features, inner->m->features), change) - features);
+  LLVMAddAttributeAtIndex(
+      inner->function, LLVMAttributeFunctionIndex,
+      LLVMCreateStringAttribute(inner->m->context, key, strlen(key), features, length));
+  LLVMSetFunctionCallConv(inner->function, LLVMPreserveAllCallConv);
+  ll_overloaded(inner, "llvm.x86.avx.vzeroupper", NULL, 0, NULL, 0);
+}
+
 // Calls the listener. Where that is rare it goes through a function that keeps every register, so
 // that the code around it need not.
 static value teller(emitter *e, bool is_rare) {
@@ -61,11 +73,11 @@ static value teller(emitter *e, bool is_rare) {
                                               COUNT_OF(parameters), false));
   LLVMSetLinkage(function, LLVMInternalLinkage);
   ll_add_attribute(e->m, function, LLVMAttributeFunctionIndex, "nounwind");
-  if (is_rare && !e->plan->target.has_avx512)
-    LLVMSetFunctionCallConv(function, LLVMPreserveAllCallConv);
+
   emitter inner = {.m = e->m, .function = function, .event = LLVMGetParam(function, 0)};
   inner.b = LLVMCreateBuilderInContext(e->m->context);
   LLVMPositionBuilderAtEnd(inner.b, ll_block(&inner));
+  if (is_rare && e->plan->target.has_avx2 && !e->plan->target.has_avx512) keep_registers(&inner);
   static const size_t fields[] = {offsetof(ir_event, cta), offsetof(ir_event, site),
                                   offsetof(ir_event, first_thread), offsetof(ir_event, active)};
   for (unsigned i = 0; i < COUNT_OF(fields); i++)
