@@ -12,7 +12,8 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent
 BUILD = BENCH.parent / "build"
-MARGAY_RUN = (str(BUILD / "bin/margay"), "run")
+MARGAY = str(BUILD / "bin/margay")
+MARGAY_RUN = (MARGAY, "run")
 WORKLOADS = sorted(folder.name for folder in (BENCH / "workloads").iterdir())
 POCL_RELEASES = (
     Path("/etc/OpenCL/vendors/pocl.icd"),
@@ -57,9 +58,12 @@ def program(name: str) -> str:
     return str(BUILD / "programs" / f"bench_{name}")
 
 
-def execute(command: list[str], variables: dict[str, str]) -> tuple[str, int]:
+def execute(
+    command: list[str], variables: dict[str, str], errors: int | None = None
+) -> tuple[str, int]:
     """Returns what the command printed and its peak memory in bytes."""
-    with subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.PIPE) as process:
+    env = os.environ | variables
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=errors) as process:
         assert process.stdout
         output = process.stdout.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
@@ -101,6 +105,14 @@ class Runner:
             option = f"--compare={result.name}"
             return {name: self.time(workload, name, option) for name in implementations}
 
+    def time_checked(self, workload: str, kinds: str) -> Timing:
+        """Times a workload under `margay check`. Its findings are not the point here."""
+        with tempfile.NamedTemporaryFile("w") as everything:
+            print("*:*", file=everything, flush=True)
+            check = [MARGAY, "check", f"--kinds={kinds}", f"--suppressions={everything.name}"]
+            command = [*check, program(f"{workload}_cuda"), f"--seconds={self.seconds}"]
+            return self._time(command, {}, subprocess.DEVNULL)
+
     def launch_time(self) -> float:
         return float(execute([*MARGAY_RUN, program("empty_launch")], self.variables())[0])
 
@@ -118,8 +130,10 @@ class Runner:
         execute([*MARGAY_RUN, program(name)], self.variables() | {"MARGAY_CACHE": cache})
         return time.perf_counter() - start
 
-    def _time(self, command: list[str], variables: dict[str, str]) -> Timing:
-        output, peak_memory = execute(command, self.variables() | variables)
+    def _time(
+        self, command: list[str], variables: dict[str, str], errors: int | None = None
+    ) -> Timing:
+        output, peak_memory = execute(command, self.variables() | variables, errors)
         report = json.loads(output)
         seconds = min(report["times"]) if self.best else statistics.median(report["times"])
         return Timing(seconds, peak_memory, Work(report["bytes"], report["operations"]))

@@ -14,6 +14,11 @@ from measure import IMPLEMENTATIONS, WORKLOADS, Failure, Runner, Timing, Work, b
 TITLES = {"margay": "Margay", "pocl": "PoCL", "openmp": "OpenMP"}
 COMPUTE_BOUND = ("mandelbrot", "matmul", "nbody", "sha1")
 SCALABLE = ("saxpy", "stencil2d", "mandelbrot")
+CHECKS = {
+    "Memory": "memory",
+    "+ uninitialized": "memory,uninitialized",
+    "All": "memory,uninitialized,race,barrier",
+}
 
 
 class Table:
@@ -108,13 +113,28 @@ def report_latency(runner: Runner) -> None:
     print(f"\nAn empty launch and a synchronise take {runner.launch_time() * 1e6:.1f} µs.")
 
 
+def report_check(runner: Runner, workloads: list[str]) -> None:
+    build(f"{workload}_cuda" for workload in workloads)
+    columns = (*(f"{name} time" for name in CHECKS), "All memory")
+    table = Table("The cost of margay check, over margay run.", "Workload", *columns)
+    rows = []
+    for workload in workloads:
+        plain = runner.time(workload, "margay")
+        checked = [runner.time_checked(workload, kinds) for kinds in CHECKS.values()]
+        rows.append([timing.seconds / plain.seconds for timing in checked])
+        rows[-1].append(checked[-1].peak_memory / plain.peak_memory)
+        table.row(workload, *(f"{cost:.1f}x" for cost in rows[-1]))
+    means = (statistics.geometric_mean(column) for column in zip(*rows, strict=True))
+    table.row("geometric mean", *(f"{mean:.1f}x" for mean in means))
+
+
 REPORTS = {"threads": report_threads, "growth": report_growth, "latency": report_latency}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    parts = [*WORKLOADS, "kernels", *REPORTS]
+    parts = [*WORKLOADS, "kernels", *REPORTS, "check"]
     add("parts", nargs="*", metavar="PART", help=f"what to measure: {', '.join(parts)}")
     add("--only", action="append", choices=IMPLEMENTATIONS, help="time this one; may be repeated")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: every core")
@@ -130,14 +150,17 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    parts = arguments.parts or ["kernels", *REPORTS]
+    parts = arguments.parts or ["kernels", *REPORTS, "check"]
     runner = Runner(arguments.threads, arguments.seconds, arguments.best)
     workloads = [name for name in WORKLOADS if name in parts or "kernels" in parts]
     implementations = [name for name in IMPLEMENTATIONS if name in (arguments.only or [name])]
-    right = not workloads or report_kernels(runner, workloads, implementations)
+    times_kernels = "kernels" in parts or (workloads and "check" not in parts)
+    right = not times_kernels or report_kernels(runner, workloads, implementations)
     for name, report in REPORTS.items():
         if name in parts:
             report(runner)
+    if "check" in parts:
+        report_check(runner, workloads or WORKLOADS)
     return 0 if right else 1
 
 

@@ -37,7 +37,7 @@ void check_access(check_block *b, ir_event *event, const ir_site *site);
 bool check_find_view(const check_run *run, check_view *view);
 void check_report_misaligned(const check_run *run);
 
-// race.c
+// race_quick.c
 void check_races(const check_run *run);
 
 // undefined.c

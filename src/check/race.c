@@ -1,50 +1,29 @@
-// Each word has three cells: its latest plain write, and two other accesses that are as far apart
-// as any since. Whatever races with one of many readers then races with one of those two.
-//
-// Workers update cells without a lock. Two that reach a word within nanoseconds may miss each
-// other, but a cell is written whole, so what is reported did happen.
+// One access to one word, in full.
+#include "check/race.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <time.h>
 
-#include "check/access.h"
 #include "check/order.h"
-#include "ir/semantics/meanings.h"
-
-// The fields of a cell. The stamp is at the top, so cells compare as their stamps do.
-enum {
-  THREAD_MASK = IR_MAX_BLOCK_THREADS - 1,
-  WARP_MASK = THREAD_MASK & -IR_WARP_SIZE,
-  BYTES_SHIFT = 10,
-  ALL_BYTES = 15 << BYTES_SHIFT,
-  SCOPE_SHIFT = 14,
-  WRITES = 1 << 16,
-  SITE_SHIFT = 17,
-  UNKNOWN_SITE = (1 << 15) - 1,
-  STAMP_SHIFT = 32,
-};
 
 // How long to wait for the value of a store that another worker has announced.
 enum { PATIENCE_NAPS = 200, NAP_NANOSECONDS = 500000 };
 
 static uint32_t stamp_of(check_cell c) {
-  return (uint32_t)(c >> STAMP_SHIFT);
+  return (uint32_t)(c >> CELL_STAMP_SHIFT);
 }
 
 static uint32_t thread_of(check_cell c) {
-  return c & THREAD_MASK;
+  return c & CELL_THREAD;
 }
 
 static uint32_t site_of(check_cell c) {
-  return c >> SITE_SHIFT & UNKNOWN_SITE;
+  return c >> CELL_SITE_SHIFT & CELL_UNKNOWN_SITE;
 }
 
 static ir_scope scope_of(check_cell c) {
-  return c >> SCOPE_SHIFT & 3;
-}
-
-static check_cell at_stamp(uint32_t stamp) {
-  return (check_cell)stamp << STAMP_SHIFT;
+  return c >> CELL_SCOPE_SHIFT & 3;
 }
 
 // One access to one word.
@@ -54,12 +33,6 @@ typedef struct touch {
   uint64_t word; // its address
   check_cell *cells[CHECK_PLANES];
 } touch;
-
-// Lower cells are in the past of every thread that can reach the memory.
-static check_cell floor_of(const check_run *run) {
-  const check_block *b = run->block;
-  return at_stamp(run->shadow->is_shared && !b->cta->peers ? b->synced : b->work->task.horizon);
-}
 
 static bool follows(const touch *t, check_cell c) {
   return check_follows(t->run->block, thread_of(t->own), stamp_of(c), thread_of(c));
@@ -81,20 +54,20 @@ static check_place place_of(check_block *b, check_cell c, const check_work **wor
   uint64_t block = 0;
   *work = check_owner_of(b, stamp_of(c), &block)->work;
   return check_place_in(*work, block, thread_of(c),
-                        site_of(c) == UNKNOWN_SITE ? UINT32_MAX : site_of(c));
+                        site_of(c) == CELL_UNKNOWN_SITE ? UINT32_MAX : site_of(c));
 }
 
 static const char *noun_of(const check_work *work, check_cell c) {
-  if (!work->kernel) return c & WRITES ? "write by a copy or fill" : "read by a copy";
-  if (site_of(c) != UNKNOWN_SITE) return check_access_noun(&work->kernel->sites[site_of(c)]);
-  return c & WRITES ? "write" : "read";
+  if (!work->kernel) return c & CELL_WRITES ? "write by a copy or fill" : "read by a copy";
+  if (site_of(c) != CELL_UNKNOWN_SITE) return check_access_noun(&work->kernel->sites[site_of(c)]);
+  return c & CELL_WRITES ? "write" : "read";
 }
 
 static const char *distance_between(const touch *t, check_cell c, const check_work *work) {
   check_block *b = t->run->block;
   if (work != b->work) return "other work that no stream order or event puts first";
   if (!is_in_own_block(b, c)) return "another block";
-  return (c ^ t->own) & WARP_MASK ? "another warp of the block" : "another lane of the warp";
+  return (c ^ t->own) & CELL_WARP ? "another warp of the block" : "another lane of the warp";
 }
 
 // The two sides in either order are one finding.
@@ -120,7 +93,7 @@ static void report(const touch *t, check_cell c) {
   check_place here = check_place_of(run->block, thread_of(t->own), check_run_site(run)),
               there = place_of(run->block, c, &work);
   uint64_t address =
-      t->word + (uint64_t)__builtin_ctzll((uint64_t)(c & t->own & ALL_BYTES) >> BYTES_SHIFT);
+      t->word + (uint64_t)__builtin_ctzll((uint64_t)(c & t->own & CELL_BYTES) >> CELL_BYTES_SHIFT);
   const char *other = noun_of(work, c);
   check_say(&f, &here, "%s at %s races with %s %s in %s", noun_of(run->block->work, t->own),
             check_describe(run->block, run->shadow, address).text, other[0] == 'a' ? "an" : "a",
@@ -146,7 +119,7 @@ static uint32_t stored_by(const touch *t, uint32_t lane) {
 static bool is_fellow(const touch *t, check_cell c) {
   const ir_event *event = t->run->event;
   uint32_t lane = thread_of(c) % IR_WARP_SIZE;
-  return !((c ^ t->own) & ~(check_cell)(ALL_BYTES | (IR_WARP_SIZE - 1))) &&
+  return !((c ^ t->own) & ~(check_cell)(CELL_BYTES | (IR_WARP_SIZE - 1))) &&
          event->active >> lane & 1 && lane < thread_of(t->own) % IR_WARP_SIZE &&
          t->word + CHECK_WORD - 1 - ir_event_address(event, lane) <
              t->run->lane_bytes + CHECK_WORD - 1;
@@ -154,11 +127,11 @@ static bool is_fellow(const touch *t, check_cell c) {
 
 static bool agrees(const touch *t, check_cell c) {
   const check_run *run = t->run;
-  if (!run->site->has_data || scope_of(c) || !(c & WRITES) || (check_options & CHECK_STRICT))
+  if (!run->site->has_data || scope_of(c) || !(c & CELL_WRITES) || (check_options & CHECK_STRICT))
     return false;
   uint32_t own = stored_by(t, thread_of(t->own) % IR_WARP_SIZE), mask = 0;
   for (unsigned i = 0; i < CHECK_WORD; i++)
-    mask |= (c & t->own) >> (BYTES_SHIFT + i) & 1 ? 0xffU << 8 * i : 0;
+    mask |= (c & t->own) >> (CELL_BYTES_SHIFT + i) & 1 ? 0xffU << 8 * i : 0;
   if (is_fellow(t, c)) return !((own ^ stored_by(t, thread_of(c) % IR_WARP_SIZE)) & mask);
   const volatile uint32_t *memory = (const uint32_t *)t->word;
   if (!((own ^ *memory) & mask)) return true;
@@ -189,14 +162,14 @@ static void note_agreement(const touch *t, check_cell c) {
 // A thread that has stored the value too reads the same whichever store came last.
 static bool has_agreed(const touch *t, check_cell c) {
   const check_agreement *a = agreement_for(t);
-  return !(t->own & WRITES) && a->word == t->word && a->cell == c &&
+  return !(t->own & CELL_WRITES) && a->word == t->word && a->cell == c &&
          a->lanes >> thread_of(t->own) % IR_WARP_SIZE & 1;
 }
 
 // One word at a time.
 
 static bool may_conflict(check_cell own, check_cell c, check_cell floor) {
-  return c >= floor && (c | own) & WRITES && c & own & ALL_BYTES;
+  return c >= floor && (c | own) & CELL_WRITES && c & own & CELL_BYTES;
 }
 
 // Returns whether the access changes nothing, and so is not to be recorded.
@@ -217,7 +190,7 @@ static bool compare(const touch *t, check_cell floor) {
 // Whether every race with the cell from now on would be one with the new access too.
 static bool supersedes(const touch *t, check_cell c, check_cell floor) {
   if (c < floor) return true;
-  if (c & ~t->own & (ALL_BYTES | WRITES)) return false;
+  if (c & ~t->own & (CELL_BYTES | CELL_WRITES)) return false;
   const check_block *b = t->run->block;
   uint32_t stamp = stamp_of(c);
   bool is_in_other_block =
@@ -232,17 +205,17 @@ static bool supersedes(const touch *t, check_cell c, check_cell floor) {
 static bool is_farther(const touch *t, check_cell first, check_cell second) {
   const check_block *b = t->run->block;
   int64_t apart = (int64_t)stamp_of(first) - stamp_of(second), stride = b->work->stride;
-  if ((second ^ t->own) & WRITES) return !(first & WRITES) == !(second & WRITES);
+  if ((second ^ t->own) & CELL_WRITES) return !(first & CELL_WRITES) == !(second & CELL_WRITES);
   if (stamp_of(first) < b->range_first || stamp_of(first) > b->now)
     return apart < stride && -apart < stride;
   return stamp_of(second) >= b->range_first && stamp_of(second) <= b->now &&
-         !((first ^ second) & WARP_MASK);
+         !((first ^ second) & CELL_WARP);
 }
 
 static void record(const touch *t, check_cell floor) {
   check_cell *const *cells = t->cells;
-  bool is_plain_write = t->own & WRITES && !scope_of(t->own);
-  if (is_plain_write && (*cells[0] < floor || !(*cells[0] & ~t->own & ALL_BYTES))) {
+  bool is_plain_write = t->own & CELL_WRITES && !scope_of(t->own);
+  if (is_plain_write && (*cells[0] < floor || !(*cells[0] & ~t->own & CELL_BYTES))) {
     *cells[0] = t->own;
     for (unsigned i = 1; i < CHECK_PLANES; i++)
       if (*cells[i] >= floor && supersedes(t, *cells[i], floor)) *cells[i] = 0;
@@ -253,39 +226,11 @@ static void record(const touch *t, check_cell floor) {
   }
 }
 
-static __attribute__((noinline)) void visit_word(const check_run *run, uint64_t word,
-                                                 check_cell own) {
+void check_race_in_word(const check_run *run, uint64_t word, check_cell own) {
   const check_shadow *shadow = run->shadow;
-  check_cell *cell = shadow->cells + (word - shadow->first) / CHECK_WORD, floor = floor_of(run);
+  check_cell *cell = shadow->cells + (word - shadow->first) / CHECK_WORD,
+             floor = check_floor_of(run);
   size_t plane = check_plane_size(shadow);
   touch t = {run, own, word, {cell, cell + plane, cell + 2 * plane}};
   if (!compare(&t, floor)) record(&t, floor);
-}
-
-static void visit_bytes(const check_run *run, uint64_t address, uint64_t bytes, check_cell own) {
-  for (uint64_t end = address + bytes, word = address - address % CHECK_WORD; word < end;
-       word += CHECK_WORD) {
-    uint64_t mask = low_mask((unsigned)MIN_OF(end - word, CHECK_WORD)) &
-                    ~low_mask(address > word ? (unsigned)(address - word) : 0);
-    visit_word(run, word, own | (check_cell)mask << BYTES_SHIFT);
-  }
-}
-
-#include "check/race_vectors.inc"
-
-IR_VECTORISED void check_races(const check_run *run) {
-  const ir_site *site = run->site;
-  check_block *b = run->block;
-  b->is_dirty = true;
-  check_cell own = at_stamp(b->now) |
-                   (check_cell)MIN_OF(check_run_site(run), UNKNOWN_SITE) << SITE_SHIFT |
-                   (site->writes ? WRITES : 0) | site->scope << SCOPE_SHIFT | check_run_thread(run);
-  bool repeats = check_run_repeats(run), is_plain_write = site->writes && !site->scope;
-  if (!((run->address | run->lane_bytes) % CHECK_WORD) && !(repeats && is_plain_write) &&
-      visit_whole_words(run, own | ALL_BYTES))
-    return;
-  // Of lanes that do the same, the first and the last stand for all.
-  uint32_t step = repeats && !is_plain_write ? run->lanes - 1 : 1;
-  for (uint32_t i = 0; i < run->lanes; i += step)
-    visit_bytes(run, run->address + (repeats ? 0 : i * run->lane_bytes), run->lane_bytes, own + i);
 }

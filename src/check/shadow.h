@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// One access to a word; see race.c. 0 is none.
+// One access to a word; see race.h. 0 is none.
 typedef int64_t check_cell;
 
 enum { CHECK_WORD = 4, CHECK_PLANES = 3 };
