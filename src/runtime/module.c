@@ -90,7 +90,9 @@ void rt_module_destroy(rt_module *module) {
   rt_library *library = module->library;
   VEC_EACH (kernel, &library->kernel_list) (*kernel)->recent = NULL;
   for (uint32_t i = 0; i < symbols_of(module)->symbols.count; i++) {
-    if (module->functions[i]) rt_object_remove(&module->functions[i]->object);
+    if (!module->functions[i]) continue;
+    rt_object_remove(&module->functions[i]->object);
+    free(module->functions[i]->next_launch);
     free(module->functions[i]);
   }
   unlist_variables(module);

@@ -61,6 +61,7 @@ struct CUfunc_st {
   uint32_t required_cluster[3];
   int shared_carveout, cluster_scheduling;
   bool allows_large_clusters;
+  struct rt_next_launch *next_launch; // for cuLaunchGrid; one block, or NULL
 };
 
 extern const rt_class rt_library_class, rt_kernel_class, rt_module_class, rt_function_class;

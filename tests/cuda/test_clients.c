@@ -69,10 +69,41 @@ static void a_context_lives_until_its_last_detach(void **state) {
   assert_int_equal(cuCtxAttach(&attached, 0), CUDA_ERROR_INVALID_CONTEXT);
 }
 
+static void a_launch_can_be_set_up_a_piece_at_a_time(void **state) {
+  (void)state;
+  static const char add[] =
+      ".version 8.0\n.target sm_90\n.address_size 64\n"
+      ".entry add(.param .u64 total, .param .u32 by) { .reg .b32 v, s; .reg .b64 p;\n"
+      "  ld.param.u64 p, [total]; ld.param.u32 v, [by]; mov.u32 s, %dynamic_smem_size;\n"
+      "  add.u32 v, v, s; red.add.u32 [p], v; }\n";
+  CUcontext context;
+  CUmodule module;
+  CUfunction kernel;
+  unsigned *total;
+  DO(cuInit(0));
+  DO(cuCtxCreate(&context, NULL, 0, 0));
+  DO(cuModuleLoadData(&module, add));
+  DO(cuModuleGetFunction(&kernel, module, "add"));
+  DO(cuMemAllocHost((void **)&total, sizeof *total));
+  *total = 0;
+  DO(cuFuncSetBlockShape(kernel, 2, 3, 5));
+  DO(cuFuncSetSharedSize(kernel, 64));
+  DO(cuParamSetv(kernel, 0, (void *)&total, sizeof total));
+  DO(cuParamSeti(kernel, sizeof total, 36));
+  DO(cuParamSetSize(kernel, sizeof total + sizeof(unsigned)));
+  assert_int_equal(cuParamSeti(kernel, 4094, 0), CUDA_ERROR_INVALID_VALUE);
+  DO(cuLaunchGrid(kernel, 7, 2));
+  DO(cuLaunch(kernel));
+  DO(cuCtxSynchronize());
+  assert_int_equal(*total, (7 * 2 + 1) * (2 * 3 * 5) * (36 + 64));
+  DO(cuCtxDestroy(context));
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_device_runtime_has_a_grid_barrier),
       cmocka_unit_test(a_context_lives_until_its_last_detach),
+      cmocka_unit_test(a_launch_can_be_set_up_a_piece_at_a_time),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
