@@ -21,6 +21,15 @@ static void bad_addresses_fault(void **state) {
   assert_int_equal(f->words[0], 1);
 }
 
+// nvcc makes such loads.
+static void a_vector_may_end_past_shared_memory(void **state) {
+  fixture *f = *state;
+  device_launch launch = fixture_launch(f, "wide_last_load", 1, 1, 0);
+  launch.dynamic_shared = 28;
+  expect_success(f, launch);
+  assert_int_equal(f->words[0], 5);
+}
+
 static void a_trap_faults(void **state) {
   fixture *f = *state;
   expect_fault(f, "stop", 64, 40, IR_FAULT_TRAP);
@@ -136,6 +145,7 @@ static void signals_end_a_process_with_an_endless_kernel(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       DEVICE_TEST(bad_addresses_fault),
+      DEVICE_TEST(a_vector_may_end_past_shared_memory),
       DEVICE_TEST(a_trap_faults),
       DEVICE_TEST(a_fault_ends_blocks_that_wait),
       DEVICE_TEST(an_undefined_function_is_named),

@@ -34,7 +34,9 @@ static unsigned resident_limit(const host_launch *launch) {
 
 void host_dispatch_start(host_launch *launch, bool is_cooperative) {
   const ir_grid *grid = &launch->grid;
-  launch->shared_end = launch->kernel->view.program->dynamic_shared + grid->dynamic_shared;
+  // nvcc reads the last words of an array with a whole vector.
+  launch->shared_end =
+      align_up(launch->kernel->view.program->dynamic_shared + grid->dynamic_shared, 16);
   uint64_t units = 1;
   for (unsigned i = 0; i < 3; i++) units *= launch->units[i] = grid->size[i] / grid->cluster[i];
   launch->unit_blocks = volume(grid->cluster);
