@@ -54,11 +54,28 @@ static void no_quota_is_no_limit(void **state) {
   assert_int_equal(quota.memory, UINT64_MAX);
 }
 
+static unsigned share_of(const char *rank, const char *ranks, unsigned processors) {
+  setenv("OMPI_COMM_WORLD_LOCAL_RANK", rank, true);
+  setenv("OMPI_COMM_WORLD_LOCAL_SIZE", ranks, true);
+  return host_rank_share(processors);
+}
+
+static void ranks_share_the_processors_out(void **state) {
+  (void)state;
+  assert_int_equal(share_of("0", "4", 10), 3);
+  assert_int_equal(share_of("1", "4", 10), 3);
+  assert_int_equal(share_of("2", "4", 10), 2);
+  assert_int_equal(share_of("3", "4", 2), 1);
+  assert_int_equal(share_of("0", "0", 10), 10);
+  assert_int_equal(share_of("x", "4", 10), 10);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(version_2_takes_the_tightest_ancestor),
       cmocka_unit_test(version_1_works_where_only_the_top_is_mounted),
       cmocka_unit_test(no_quota_is_no_limit),
+      cmocka_unit_test(ranks_share_the_processors_out),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,11 +79,39 @@ static host_quota own_quota(void) {
   return host_cgroup_quota("/proc/self/cgroup", "/sys/fs/cgroup");
 }
 
-unsigned host_processor_count(void) {
+static bool read_variable(const char *name, unsigned long *value) {
+  const char *text = getenv(name);
+  char *end = NULL;
+  if (text) *value = strtoul(text, &end, 10);
+  return text && end != text && !*end;
+}
+
+unsigned host_rank_share(unsigned processors) {
+  static const char *const launchers[][2] = {
+      {"OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"},
+      {"MPI_LOCALRANKID", "MPI_LOCALNRANKS"}, // MPICH and its descendants
+  };
+  for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+    unsigned long rank, ranks;
+    if (read_variable(launchers[i][0], &rank) && read_variable(launchers[i][1], &ranks) &&
+        rank < ranks)
+      return MAX_OF(processors / ranks + (rank < processors % ranks), 1);
+  }
+  return processors;
+}
+
+static unsigned affinity_count(pid_t process) {
   cpu_set_t sets[MAX_PROCESSORS / CPU_SETSIZE];
-  if (sched_getaffinity(0, sizeof sets, sets) != 0) return 1;
-  uint64_t allowed = (uint64_t)CPU_COUNT_S(sizeof sets, sets), quota = own_quota().processors;
-  return (unsigned)MIN_OF(allowed, quota);
+  return sched_getaffinity(process, sizeof sets, sets) == 0 ? CPU_COUNT_S(sizeof sets, sets) : 1;
+}
+
+// A launcher may have bound each rank to a part of its own processors, so it is those that are
+// shared out.
+unsigned host_processor_count(void) {
+  unsigned own = affinity_count(0), launcher = affinity_count(getppid());
+  uint64_t quota = own_quota().processors, all = MAX_OF(own, launcher);
+  unsigned share = host_rank_share((unsigned)MIN_OF(all, quota));
+  return MIN_OF(own, share);
 }
 
 uint64_t host_memory_size(void) {

@@ -6,8 +6,12 @@
 
 enum { HOST_PAGE = 4096, HOST_CACHE_LINE = 64 };
 
-// The processors in the affinity mask, or fewer under a cgroup's quota. At least 1.
+// The processors in the affinity mask, or fewer under a cgroup's quota or beside other MPI ranks.
+// At least 1.
 unsigned host_processor_count(void);
+// The part of `processors` that falls to this process among the MPI ranks on this machine, going by
+// the variables that launchers set. At least 1.
+unsigned host_rank_share(unsigned processors);
 // The machine's memory, or less under a cgroup's limit.
 uint64_t host_memory_size(void);
 // The address space that RLIMIT_AS still leaves, or UINT64_MAX.
