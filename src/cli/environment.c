@@ -56,10 +56,6 @@ static void spare_thread_storage(cli_environment *environment, unsigned long byt
   prepend(environment, "GLIBC_TUNABLES", item, key);
 }
 
-void cli_environment_for_thread_sanitizer(cli_environment *environment) {
-  spare_thread_storage(environment, 2000000);
-}
-
 static bool add_loader_variables(cli_environment *environment, diag *error) {
   char folder[PATH_MAX], auditor[PATH_MAX + 32];
   if (!cli_library_folder(folder, error)) return false;

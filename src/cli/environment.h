@@ -27,5 +27,3 @@ typedef struct cli_environment {
 // `*next` is the first argument that is not an option.
 bool cli_environment_read(cli_environment *environment, int argc, char **argv, int *next,
                           diag *error);
-// Makes room for the thread-local storage of a program built with ThreadSanitizer.
-void cli_environment_for_thread_sanitizer(cli_environment *environment);

@@ -63,8 +63,7 @@ static bool is_missing(const char *path, const char *library) {
 }
 
 // Refuses a program that could only fail, while that can still be said plainly.
-static int check_binary(const char *name, const char *path, const cuda_binary *binary,
-                        cli_environment *environment) {
+static int check_binary(const char *name, const char *path, const cuda_binary *binary) {
   Elf64_Phdr interpreter;
   if (cuda_binary_find(binary, ".nvFatBinSegment").records.data &&
       !cuda_binary_segment(binary, PT_INTERP, 0, &interpreter))
@@ -77,16 +76,14 @@ static int check_binary(const char *name, const char *path, const cuda_binary *b
     const char *closed = cuda_closed_library(needed);
     if (closed && is_missing(path, needed))
       return cli_fail(CLI_CANNOT_RUN, CUDA_CLOSED_MESSAGE, name, closed);
-    if (strstr(needed, "libtsan") == needed || strstr(needed, "liblsan") == needed)
-      cli_environment_for_thread_sanitizer(environment);
   }
   return 0;
 }
 
-static int check_program(const char *name, const char *path, cli_environment *environment) {
+static int check_program(const char *name, const char *path) {
   cuda_binary binary;
   if (!cuda_binary_open(path, &binary)) return 0; // a script, perhaps
-  int status = check_binary(name, path, &binary, environment);
+  int status = check_binary(name, path, &binary);
   cuda_binary_close(&binary);
   return status;
 }
@@ -110,7 +107,7 @@ int cli_find_program(cli_environment *environment, char **command, cli_program *
   char *path = program->path;
   int status = is_source(name) ? cli_build_source(name, settings.cache_folder, path)
                                : find_program(name, path);
-  return status ? status : check_program(name, path, environment);
+  return status ? status : check_program(name, path);
 }
 
 int cli_start_program(const cli_program *program) {

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/bits.h"
@@ -49,6 +50,7 @@ EXPORT unsigned la_version(unsigned version) {
 }
 
 static char **arguments;
+static bool has_started;
 
 __attribute__((constructor)) static void keep_arguments(int count, char **words) {
   if (count > 0) arguments = words;
@@ -56,6 +58,7 @@ __attribute__((constructor)) static void keep_arguments(int count, char **words)
 
 EXPORT void la_preinit(uintptr_t *cookie) {
   (void)cookie;
+  has_started = true;
   if (!arguments || strncmp(basename(arguments[0]), "ptxas", strlen("ptxas")) != 0) return;
   margay_call(&(cuda_entry){.name = "ptxas", .api = CUDA_WATCHED},
               &(cuda_frame){.registers = {(uintptr_t)arguments}});
@@ -79,10 +82,30 @@ static const char *substitute_for(const char *name) {
   return is_blas ? "libcublas.so.12" : "libcudart.so.12";
 }
 
+// With an auditor, the loader lays out thread-local storage before it has seen the program's
+// libraries. These sanitizers need more than it keeps spare, and the room comes out of every
+// thread's stack, so only their programs are started again with more.
+static void make_room_for(const char *name) {
+  static const char key[] = "glibc.rtld.optional_static_tls=";
+  enum { BYTES = 2000000 };
+  if (has_started || !arguments || !(is_library(name, "libtsan") || is_library(name, "liblsan")))
+    return;
+  const char *old = getenv("GLIBC_TUNABLES"), *last = NULL;
+  for (const char *at = old; at && (at = strstr(at, key)); at++) last = at;
+  char program[PATH_MAX], *tunables;
+  if ((last && strtoul(last + strlen(key), NULL, 0) >= BYTES) || !getauxval(AT_BASE) ||
+      !realpath("/proc/self/exe", program) ||
+      asprintf(&tunables, "%s%s%s%d", old ? old : "", old ? ":" : "", key, BYTES) < 0)
+    return;
+  if (setenv("GLIBC_TUNABLES", tunables, true) == 0) execv(program, arguments);
+  free(tunables);
+}
+
 // This wins over RPATH, RUNPATH and dlopen with a full path. The loader's lock is held.
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   static char path[PATH_MAX];
   (void)cookie;
+  if (flag == LA_SER_ORIG) make_room_for(basename(name));
   const char *substitute = flag == LA_SER_ORIG ? substitute_for(basename(name)) : NULL;
   return (char *)(substitute ? own_path(path, substitute) : name);
 }
