@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/graph/capture.h"
+#include "runtime/observer.h"
 
 const blas_argument blas_arguments[] = {
     [BLAS_NO_ARGUMENT] = {"", 0, 0},
@@ -139,7 +140,9 @@ static blas_status submit(blas_call *call, const blas_handle *handle) {
   }
   // A graph's own allocations have no memory yet.
   if (!stream->capture) BLAS_TRY(blas_check_memory(call));
-  if (!uses_device || (!stream->capture && is_small(call) && rt_stream_is_idle(stream))) {
+  // A checker must see what the call orders.
+  bool may_skip_stream = !stream->capture && !rt_get_observer() && rt_stream_is_idle(stream);
+  if (!uses_device || (may_skip_stream && is_small(call))) {
     rt_unlock();
     blas_execute(call);
     rt_lock();

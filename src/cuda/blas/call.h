@@ -152,8 +152,8 @@ void blas_execute(void *argument);
 
 // The bytes from an operand's first element to the end of its last, in one member of the batch.
 uint64_t blas_extent(const blas_operand *operand);
-// Where the host finds bytes of device memory.
-void *blas_reach(uint64_t address, uint64_t bytes, bool is_written);
+// Makes the allocation at a device address usable by the host. Called without the runtime's lock.
+void *blas_reach(uint64_t address);
 
 // Elements
 

@@ -5,6 +5,7 @@
 
 #include "cuda/blas/call.h"
 #include "cuda/entry/functions.h"
+#include "runtime/observer.h"
 
 static const blas_routine routines[] = {
 #define ROUTINE(name, family, is_wide, input, output, scalar, ...)                                 \
@@ -71,8 +72,11 @@ uint64_t blas_enter(cuda_entry *entry, const cuda_frame *frame) {
   thread->call = (cuda_call){api, false, frame->caller};
   rt_lock();
   if (entry->binding == UNBOUND) bind(entry);
+  if (rt_get_observer()) rt_get_observer()->enter(true);
   uint64_t result = dispatch(entry, frame);
+  const rt_observer *observer = rt_get_observer();
   rt_unlock();
+  if (observer && !outer.caller) observer->enter(false);
   thread->call = outer;
   return result;
 }

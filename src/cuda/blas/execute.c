@@ -21,10 +21,10 @@ static void *locate(const blas_operand *o, int64_t index) {
   if (o->is_on_host) return o->is_written ? cuda_pointer(o->address) : (void *)o->copy;
   uint64_t address = o->address;
   if (address && o->argument->kind == BLAS_IS_LIST)
-    address = *(uint64_t *)blas_reach(address + index * sizeof address, sizeof address, false);
+    address = *(uint64_t *)blas_reach(address + index * sizeof address);
   else if (address)
     address += (uint64_t)index * o->stride * blas_size_of(o->type);
-  return address ? blas_reach(address, blas_extent(o), o->is_written) : NULL;
+  return address ? blas_reach(address) : NULL;
 }
 
 // BLAS does not take an increment of 0 beyond level 1.

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "cuda/blas/call.h"
-#include "runtime/memory.h"
+#include "runtime/observer.h"
 
 // An overrun this short is harmless after any allocation of the device's, as it is on a GPU.
 enum { FORGIVEN_BYTES = 256 };
@@ -15,14 +15,18 @@ uint64_t blas_extent(const blas_operand *o) {
   return MIN_OF(elements, UINT64_MAX >> 8) * blas_size_of(o->type);
 }
 
-void *blas_reach(uint64_t address, uint64_t bytes, bool is_written) {
-  (void)bytes;
-  (void)is_written;
+void *blas_reach(uint64_t address) {
+  if (!rt_get_observer()) return cuda_pointer(address);
+  rt_lock();
+  const rt_allocation *allocation = rt_memory_find(address);
+  if (allocation) rt_memory_expose(allocation);
+  rt_unlock();
   return cuda_pointer(address);
 }
 
 static bool is_device_memory(uint64_t address, uint64_t bytes) {
   for (const rt_allocation *a; (a = rt_memory_find(address)) && a->protection != RT_CLOSED;) {
+    rt_memory_expose(a); // it may be freed, in stream order, before the call has its turn
     uint64_t held = a->address + a->size - address;
     if (bytes <= held + (rt_memory_is_plain(a) ? FORGIVEN_BYTES : 0)) return true;
     if (!a->source->joins_neighbours) break;
