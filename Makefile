@@ -2,7 +2,7 @@
 PREFIX ?= /usr/local
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 
-.PHONY: all setup demo test sanitize lint format bench install clean
+.PHONY: all setup demo test sanitize lint format bench test-clients install deb wheel clean
 
 all:
 	@scripts/setup --check build
@@ -21,6 +21,10 @@ test: setup
 	@$(MAKE) --no-print-directory all
 	@ninja -C build
 	$(CTEST) --test-dir build
+
+test-clients: deb wheel
+	@scripts/setup build test clients
+	$(CTEST) --test-dir build --build-config clients --label-regex client
 
 sanitize: setup
 	@$(MAKE) --no-print-directory all
@@ -44,7 +48,21 @@ bench:
 	python3 bench/run.py $(BENCH)
 
 install: all
+	@ninja -C build packaging/all
 	cmake --install build --prefix "$(PREFIX)"
+
+deb:
+	@scripts/setup build package
+	@$(MAKE) --no-print-directory all
+	@ninja -C build packaging/all
+	cpack --config build/CPackConfig.cmake -B build/packages
+
+wheel:
+	@scripts/setup build package
+	@$(MAKE) --no-print-directory all
+	@ninja -C build packaging/all
+	build/tools/python/bin/python -m pip wheel --disable-pip-version-check --no-deps \
+	  --wheel-dir build/packages --config-settings "cmake.define.MARGAY_BUILD=$(CURDIR)/build" .
 
 clean:
 	rm -rf build

@@ -14,6 +14,9 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_definitions(_GNU_SOURCE)
 # Assertions stay on in every build. Instructions are bit-exact, so the compiler must not fuse.
 add_compile_options(-g -Wall -Wextra -Werror -ffp-contract=off)
+if(NOT MARGAY_TESTS) # a user's build, perhaps with a compiler that has new warnings
+  add_compile_options(-Wno-error)
+endif()
 if(MARGAY_SANITIZE)
   add_compile_definitions(MARGAY_VERIFY_PASSES)
   add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
