@@ -115,7 +115,8 @@ static void add_marks(draft *d, const ir_operand *data) {
 
 // Returns whether it has asked for them.
 static bool ask_for_undefs(draft *d, const ir_instr *instr) {
-  if (!follows_undefs(d) || instr->form.dst_count != d->site.elements) return false;
+  if (!follows_undefs(d) || instr->form.dst_count > IR_MAX_PROBE_MARKS || !instr->form.dst_count)
+    return false;
   for (unsigned i = 0; i < d->site.elements; i++) {
     ir_operand undef = ir_undef_of(d->p, instr->dst[i]);
     d->operands.results[d->operands.result_count++] =
@@ -157,6 +158,17 @@ static unsigned vector_length(const ir_form *form) {
   return word == IR_W_V2 ? 2 : word == IR_W_V4 ? 4 : word == IR_W_V8 ? 8 : 1;
 }
 
+// nvcc widens a load to a whole vector, even past the end of an array. What nothing reads is not
+// counted.
+static void trim_load(draft *d, const ir_instr *load) {
+  ir_site *site = &d->site;
+  for (; site->elements > 1; site->elements--) {
+    ir_operand last = load->dst[site->elements - 1];
+    if (last.kind == IR_REG && d->p->uses[last.id]) return;
+    site->bytes -= site->bytes / site->elements;
+  }
+}
+
 // ld, st, atom and red, and the asynchronous forms of st and red.
 static bool probe_plain(ir_prober *p, ir_instr *instr) {
   const ir_form *form = &instr->form;
@@ -170,6 +182,7 @@ static bool probe_plain(ir_prober *p, ir_instr *instr) {
   d.site.releases = IR_WHICH(form, IR_W_RELEASE, IR_W_ACQ_REL);
   d.site.scope = form->op == IR_OP_ST_ASYNC ? IR_SCOPE_NONE : scope_of_access(p, instr);
   d.site.elements = (uint8_t)(count <= IR_MAX_PROBE_MARKS ? count : 1);
+  if (form->op == IR_OP_LD && form->dst_count == d.site.elements) trim_load(&d, instr);
   bool is_async = form->op == IR_OP_ST_ASYNC || form->op == IR_OP_RED_ASYNC;
   ir_word space = space_of(form, 0);
   if (!aim(&d, instr->src[0], is_async && space ? IR_W_SHARED_CLUSTER : space)) return false;

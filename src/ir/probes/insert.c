@@ -36,6 +36,7 @@ static void probe_block(ir_prober *p, ir_block *block) {
 static void probe_function(ir_program *program, ir_function *function) {
   ir_prober p = {program, function, .register_count = function->registers.count};
   ir_order_blocks(&p.scratch, program, function);
+  p.uses = ir_count_uses(&p.scratch, function);
   ir_find_origins(&p);
   ir_find_swap_operands(&p);
   ir_find_undefs(&p);

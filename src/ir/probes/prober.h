@@ -17,6 +17,7 @@ typedef struct ir_prober {
   ir_function *function;
   arena scratch;
   uint32_t register_count; // before any probe; the tables below are this long
+  const uint32_t *uses;
   ir_origin *origins;
   bool *feeds_swap;   // its value is what a compare-and-swap expects
   ir_operand *undefs; // the predicate that says where it is undefined, if it can be

@@ -20,6 +20,7 @@ typedef struct control {
   emitter e; // first
   control_block *blocks;
   uint32_t first_partial;       // from this block on, some lanes of a vector may have exited
+  LLVMBasicBlockRef ending;     // of the last region
   LLVMBasicBlockRef region_end; // for the vector at hand
   value votes[2];               // variables: how many threads said no and yes to a bar.red
 } control;

@@ -165,6 +165,8 @@ void emit_find_raw_nans(emitter *e);
 // Reserves part of each vector's context. Returns the offset.
 uint32_t emit_reserve_context(emitter *e, uint32_t bytes);
 value emit_in_context(emitter *e, uint32_t offset);
+// A variable of the whole block, that lasts from region to region.
+value emit_block_variable(emitter *e, LLVMTypeRef type);
 // The latest block that runs once before each run of `block` in its region: its loop's header, or
 // the region's head. What `block` receives or defines starts anew there.
 const ir_block *emit_restart_point(const emitter *e, const ir_block *block);

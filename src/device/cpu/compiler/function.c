@@ -49,7 +49,7 @@ static void plan_heads(control *c) {
   for (uint32_t i = 1; i < blocks_of(c)->count; i++) {
     if (!is_head(c, blocks_of(c)->items[i])) continue;
     control_block *state = &c->blocks[i];
-    state->pending = ll_variable(e, e->m->i1);
+    state->pending = emit_block_variable(e, e->m->i1);
     LLVMBuildStore(e->entry, ll_constant(e->m->i1, false), state->pending);
     if (i >= first_partial || !bitset_is_empty(e->shapes->by_block.waiting[i]))
       state->mask_offset = 1 + emit_reserve_context(e, sizeof(uint32_t));
@@ -139,9 +139,9 @@ static void count_votes(control *c, const ir_block *head) {
 // The heads at which threads may wait once the region has run.
 static bitset find_next_heads(const control *c, const ir_block *head) {
   bitset heads = bitset_new(&c->e.m->arena, blocks_of(c)->count);
-  bool any = branches_on_memory(c);
+
   VEC_EACH (block, blocks_of(c)) {
-    if (any && (*block)->index) bitset_add(heads, (*block)->index);
+
     if (!is_in_region(c, *block, head)) continue;
     bitset_merge(heads, c->e.shapes->by_block.waiting[(*block)->index]);
     VEC_EACH (succ, &(*block)->succs) bitset_add(heads, (*succ)->index);
@@ -149,9 +149,8 @@ static bitset find_next_heads(const control *c, const ir_block *head) {
   return heads;
 }
 
-static void go_to_next_region(control *c, const ir_block *head) {
+static void go_to_first_pending(control *c, bitset heads) {
   emitter *e = &c->e;
-  bitset heads = find_next_heads(c, head);
   BITSET_EACH (index, heads) {
     const control_block *state = &c->blocks[index];
     if (!state->pending) continue;
@@ -159,6 +158,16 @@ static void go_to_next_region(control *c, const ir_block *head) {
     ll_branch(e, ll_load(e, e->m->i1, state->pending), LL_EVEN, state->start, onward);
     ll_continue_at(e, onward);
   }
+}
+
+// Only a race leaves threads waiting anywhere else, and they run once the others have ended.
+static void emit_ending(control *c) {
+  emitter *e = &c->e;
+  ll_continue_at(e, c->ending);
+  bitset heads = bitset_new(&e->m->arena, blocks_of(c)->count);
+  for (uint32_t i = branches_on_memory(c) ? 0 : UINT32_MAX; i < blocks_of(c)->count; i++)
+    bitset_add(heads, i);
+  go_to_first_pending(c, heads);
   LLVMBuildRetVoid(e->b);
 }
 
@@ -256,7 +265,16 @@ static void emit_region(control *c, const ir_block *head) {
     emit_vector_loop(c, head, NULL);
   }
   count_votes(c, head);
-  go_to_next_region(c, head);
+  go_to_first_pending(c, find_next_heads(c, head));
+  ll_goto(e, c->ending);
+}
+
+static void emit_regions(control *c) {
+  c->ending = ll_block(&c->e);
+  VEC_EACH (block, blocks_of(c)) {
+    if (is_head(c, *block)) emit_region(c, *block);
+  }
+  emit_ending(c);
 }
 
 static void emit_for_fibre(control *c) {
@@ -315,10 +333,7 @@ uint32_t emit_function(emit_module *m, const cpu_function_plan *fn) {
   if (e->context_bytes > CACHE_LINE / 2)
     e->context_bytes = (uint32_t)align_up(e->context_bytes, CACHE_LINE) | CACHE_LINE;
 
-  if (e->plan->uses_fibres) emit_for_fibre(&c);
-  VEC_EACH (block, blocks_of(&c)) {
-    if (!e->plan->uses_fibres && is_head(&c, *block)) emit_region(&c, *block);
-  }
+  (e->plan->uses_fibres ? emit_for_fibre : emit_regions)(&c);
   LLVMBuildBr(e->entry, c.blocks[0].start);
   LLVMDisposeBuilder(e->b);
   LLVMDisposeBuilder(e->entry);

@@ -81,6 +81,34 @@ bool cpu_runs_in_lockstep(const ir_shapes *shapes) {
   return true;
 }
 
+// The address of the stores to shared memory since the last barrier: IR_NONE if there are none, and
+// IR_SPECIAL if they have several. Returns whether it changed.
+static bool note_store(ir_operand *stored, ir_operand address) {
+  if (!address.kind || stored->kind == IR_SPECIAL || ir_same_operand(*stored, address))
+    return false;
+  *stored = stored->kind ? (ir_operand){.kind = IR_SPECIAL} : address;
+  return true;
+}
+
+bool cpu_may_share_unsynchronised(arena *scratch, const ir_function *function) {
+  ir_operand *at_start = ARENA_ARRAY(scratch, ir_operand, function->blocks.count);
+  for (bool changed = true; changed;) {
+    changed = false;
+    VEC_EACH (block, &function->blocks) {
+      ir_operand stored = at_start[(*block)->index];
+      IR_EACH_INSTR (instr, *block) {
+        if (effects_of(instr) & IR_BLOCK_SYNC) stored = (ir_operand){0};
+        if (!ir_is_simple_access(instr) || ir_reach_of(&instr->form) != IR_REACH_SHARED) continue;
+        if (instr->form.op == IR_OP_ST) note_store(&stored, instr->src[0]);
+        if (instr->form.op == IR_OP_LD && stored.kind && !ir_same_operand(stored, instr->src[0]))
+          return true;
+      }
+      VEC_EACH (succ, &(*block)->succs) changed |= note_store(&at_start[(*succ)->index], stored);
+    }
+  }
+  return false;
+}
+
 static bool can_split(const cpu_plan *plan, const cpu_function_plan *fn, const ir_block *block,
                       bitset warp_wide) {
   const ir_shapes *shapes = fn->shapes;

@@ -189,9 +189,10 @@ static bool try_plan(cpu_plan *plan, const ptx_module *source, uint32_t symbol, 
   features f = survey(plan);
   plan->uses_fibres |=
       plan->polls || f.other_barriers || plan->variant->is_shuffled || program->functions.count > 1;
-  // Old code relies on a warp's volatile accesses to shared memory happening in step.
+  // Old code relies on a warp's accesses to shared memory happening in step.
   plan->needs_warps = plan->uses_fibres || f.cross_lane || f.volatile_shared ||
-                      (program->probes & ~IR_PROBE_STRAYS);
+                      (program->probes & ~IR_PROBE_STRAYS) ||
+                      cpu_may_share_unsynchronised(&plan->arena, program->functions.items[0]);
   plan->flushes_always = cpu_can_flush_always(plan);
   plan->layout = choose_layout(plan);
 

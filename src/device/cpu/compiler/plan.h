@@ -53,6 +53,9 @@ void cpu_plan_free(cpu_plan *plan);
 bool cpu_is_whole_barrier(const cpu_plan *plan, const ir_instr *instr);
 // Whether no barrier or warp instruction can have to wait for lanes that are elsewhere.
 bool cpu_runs_in_lockstep(const ir_shapes *shapes);
+// Whether a thread may read shared memory that another has written with no barrier between, as old
+// code does inside a warp.
+bool cpu_may_share_unsynchronised(arena *scratch, const ir_function *function);
 bitset cpu_find_splits(const cpu_plan *plan, const cpu_function_plan *fn);
 // Whether the host's own flushing of subnormals is all that .ftz means for this form.
 bool cpu_is_flushed_by_host(const ir_form *form);

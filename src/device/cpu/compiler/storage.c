@@ -42,6 +42,13 @@ value emit_in_context(emitter *e, uint32_t offset) {
   return ll_offset(e, e->vector_context, ll_i64(e, offset));
 }
 
+// With many regions, a phi for each variable at each head would take LLVM minutes. It leaves an
+// array in memory.
+value emit_block_variable(emitter *e, LLVMTypeRef type) {
+  enum { MANY_REGIONS = 24 };
+  return ll_variable(e, e->fn->regions.count < MANY_REGIONS ? type : LLVMArrayType2(type, 1));
+}
+
 static bool is_real(unsigned type) {
   return type == IR_F32 || type == IR_F64;
 }
@@ -161,9 +168,9 @@ static void place(const planner *p, uint32_t id, bool is_vector) {
   }
   if (is_head_phi(e, id) && !is_shared) return;
   // The vectors that have not yet run must still see the old value.
-  if (is_head_phi(e, id)) part->incoming = ll_variable(e, type);
+  if (is_head_phi(e, id)) part->incoming = emit_block_variable(e, type);
   if (u->in_other_block || is_phi(e, id) || (crosses && is_shared))
-    part->variable = ll_variable(e, type);
+    part->variable = (crosses && is_shared ? emit_block_variable : ll_variable)(e, type);
 }
 
 // A value that goes round a loop of regions takes its phi's place in the context, if the phi is
