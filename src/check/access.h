@@ -42,6 +42,7 @@ void check_races(const check_run *run);
 
 // undefined.c
 void check_undefined(const check_run *run);
+void check_absent_lane(check_block *b, ir_event *event, const ir_site *site);
 // IR_AT_BRANCH and IR_AT_ADDRESS.
 void check_use(check_block *b, const ir_event *event, const ir_site *site);
 // Before a copy takes these bytes to the host.

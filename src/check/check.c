@@ -28,6 +28,7 @@ static void hear(ir_event *event) {
   case IR_AT_WARP_MASK: check_warp_mask(b, event); break;
   case IR_AT_WARP_SYNC: check_warp_sync(b, event); break;
   case IR_AT_BUILTIN: b->call_site = event->site; break;
+  case IR_AT_ABSENT_LANE: check_absent_lane(b, event, site); break;
   case IR_AT_BRANCH:
   case IR_AT_ADDRESS: check_use(b, event, site); break;
   }

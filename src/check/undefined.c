@@ -7,7 +7,8 @@
 
 #include "check/access.h"
 
-// The first unwritten read at a site. Its number is the state of the bytes that come from it.
+// The first unwritten read at a site, or the first shuffle from a lane that was not there.
+// Its number is the state of the bytes that come from it.
 typedef struct origin {
   const ir_site *site;
   check_place place, made;
@@ -29,10 +30,12 @@ static uint8_t number_of(const check_run *run, uint32_t thread, uint64_t address
   while (number <= LAST_ORIGIN && origins[number].site != run->site) number++;
   if (number > LAST_ORIGIN) {
     number = latest = latest % LAST_ORIGIN + 1;
-    const check_region *region = run->shadow->is_shared ? NULL : check_region_at(address);
-    origins[number] =
-        (origin){run->site, check_place_of(b, thread, run->event->site),
-                 region ? region->made : (check_place){0}, check_describe(b, run->shadow, address)};
+    origin *o = &origins[number];
+    *o = (origin){run->site, .place = check_place_of(b, thread, run->event->site)};
+    const check_region *region =
+        run->shadow && !run->shadow->is_shared ? check_region_at(address) : NULL;
+    if (region) o->made = region->made;
+    if (run->shadow) o->where = check_describe(b, run->shadow, address);
   }
   pthread_mutex_unlock(&lock);
   return (uint8_t)number;
@@ -41,9 +44,16 @@ static uint8_t number_of(const check_run *run, uint32_t thread, uint64_t address
 static void report(uint8_t number, const check_place *use, const char *what) {
   const origin *o = &origins[number];
   check_finding f;
-  if (!number || !check_finding_start(&f, CHECK_UNINITIALIZED, check_place_key(&o->place), 0))
+  if (!number) return;
+  bool is_read = o->site->point == IR_AT_ACCESS;
+  if (!check_finding_start(&f, is_read ? CHECK_UNINITIALIZED : CHECK_BARRIER,
+                           check_place_key(&o->place), 0))
     return;
-  check_say(&f, &o->place, "read of memory that nothing has written, at %s", o->where.text);
+  if (is_read)
+    check_say(&f, &o->place, "read of memory that nothing has written, at %s", o->where.text);
+  else
+    check_say(&f, &o->place,
+              "shuffle from a lane that does not take part, whose value is undefined");
   check_say(&f, use, "the value %s", what);
   if (o->made.kernel || o->made.stack) check_say(&f, &o->made, "allocated here");
   check_finding_send(&f);
@@ -52,6 +62,14 @@ static void report(uint8_t number, const check_place *use, const char *what) {
 // A shuffle may have brought the value from another thread.
 static uint8_t origin_in(const check_block *b, uint32_t thread) {
   return b->origins[thread] ? b->origins[thread] : b->last_origin;
+}
+
+void check_absent_lane(check_block *b, ir_event *event, const ir_site *site) {
+  IR_EACH_LANE (lane, event->active) {
+    uint32_t thread = event->first_thread + lane;
+    b->last_origin = b->origins[thread] =
+        number_of(&(check_run){b, event, .site = site}, thread, 0);
+  }
 }
 
 void check_use(check_block *b, const ir_event *event, const ir_site *site) {

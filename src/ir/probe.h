@@ -20,13 +20,15 @@ typedef enum ir_point {
   IR_AT_RELEASE, // before an arrival at an mbarrier, whose address this is
   IR_AT_ACQUIRE, // after a strong read, or a test of an mbarrier, which succeeded in marks[0]
   IR_AT_FENCE,
-  IR_AT_ARRIVAL,   // before a block's or cluster's barrier; words[0] is its number
-  IR_AT_DEPARTURE, // after one that waits; likewise
-  IR_AT_WARP_MASK, // before a warp instruction; words[0] is the member mask
-  IR_AT_WARP_SYNC, // after it; likewise
-  IR_AT_BUILTIN,   // before a call of a function that the device defines
-  IR_AT_BRANCH,    // the active lanes decide it by an undefined value
-  IR_AT_ADDRESS,   // the active lanes use an undefined value as one
+  IR_AT_ARRIVAL,     // before a block's or cluster's barrier; words[0] is its number
+  IR_AT_DEPARTURE,   // after one that waits; likewise
+  IR_AT_WARP_MASK,   // before a warp instruction; words[0] is the member mask
+  IR_AT_WARP_SYNC,   // after it; likewise
+  IR_AT_BUILTIN,     // before a call of a function that the device defines
+  IR_AT_ABSENT_LANE, // the active lanes shuffle from one that is not there, and get undefined
+                     // values
+  IR_AT_BRANCH,      // the active lanes decide it by an undefined value
+  IR_AT_ADDRESS,     // the active lanes use an undefined value as one
 } ir_point;
 
 // The threads among which an access or a fence counts. A plain access counts among none.

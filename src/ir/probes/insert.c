@@ -23,8 +23,8 @@ void ir_emit_probe(ir_builder *b, ir_site site, const ir_probe_operands *operand
 static void probe_block(ir_prober *p, ir_block *block) {
   // The next instruction is taken before any is added after this one.
   IR_EACH_INSTR (instr, block) {
-    if (!ir_probe_accesses(p, instr)) ir_follow_undefs(p, instr);
     ir_probe_ordering(p, instr);
+    if (!ir_probe_accesses(p, instr)) ir_follow_undefs(p, instr);
   }
   if (block->ending != IR_BRANCH) return;
   ir_builder end = ir_builder_at_end(p->program, p->function, block);

@@ -27,7 +27,7 @@ static bool passes_on(const ir_instr *instr) {
 static bool can_make_undefined(const ir_prober *p, const ir_instr *instr) {
   for (unsigned i = 0; i < instr->form.src_count; i++)
     if (may_be_undefined(p, instr->src[i]) && passes_on(instr)) return true;
-  return loads(instr);
+  return loads(instr) || instr->form.op == IR_OP_SHFL;
 }
 
 void ir_find_undefs(ir_prober *p) {
@@ -72,15 +72,18 @@ static ir_operand undef_of_choice(const ir_prober *p, ir_builder *b, const ir_op
   return logic(b, IR_OP_OR, chosen, ir_undef_of(p, src[2]));
 }
 
+// A second shuffle carries the state of each value, and gives 0 for a lane that is not there.
 static ir_operand undef_of_shuffle(const ir_prober *p, ir_builder *b, const ir_instr *instr) {
-  ir_operand own = ir_undef_of(p, instr->src[0]);
-  if (own.kind != IR_REG) return own;
-  ir_operand word = ir_select(b, 32, own, ir_imm(1), ir_imm(0));
+  enum { ABSENT, DEFINED, UNDEFINED };
+  ir_operand word =
+      ir_select(b, 32, ir_undef_of(p, instr->src[0]), ir_imm(UNDEFINED), ir_imm(DEFINED));
   ir_instr *twin = ir_emit(b, &instr->form);
   memcpy(twin->src, instr->src, sizeof *twin->src * instr->form.src_count);
   twin->src[0] = word;
-  twin->dst[0] = ir_new_register(p->program, p->function, 32);
-  return ir_compare(b, IR_W_NE, IR_U32, twin->dst[0], ir_imm(0));
+  word = twin->dst[0] = ir_new_register(p->program, p->function, 32);
+  ir_probe_operands absent = {.marks = {ir_compare(b, IR_W_EQ, IR_U32, word, ir_imm(ABSENT))}};
+  ir_emit_probe(b, (ir_site){IR_AT_ABSENT_LANE, .mark_count = 1}, &absent);
+  return ir_compare(b, IR_W_NE, IR_U32, word, ir_imm(DEFINED));
 }
 
 // Whether the result is put together from parts of its register sources.

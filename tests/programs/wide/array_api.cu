@@ -301,4 +301,5 @@ int main() {
   cudaArray_t a = make(INT, {8, 4, 0}), b = make(INT, {8, 4, 0});
   runtime_copies(a, b, host.data(), device);
   driver_copies(a, b, host.data(), device);
+  cudaDeviceReset(); // frees the arrays
 }

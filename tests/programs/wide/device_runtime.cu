@@ -1,5 +1,6 @@
 // The runtime as kernels call it: events, copies, fills, allocation, errors, queries, long chains
-// of tail launches; and the corners of printf. flags: -rdc=true -lcudadevrt
+// of tail launches; and the corners of printf.
+// flags: -rdc=true -lcudadevrt
 #include "../common.h"
 
 constexpr int N = 256;

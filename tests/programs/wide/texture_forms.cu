@@ -323,4 +323,5 @@ int main() {
     surface<short2>(Geometry(g), {"short2", 16, 2, SIGNED});
     surface<float4>(Geometry(g), FLOAT4);
   }
+  cudaDeviceReset(); // frees the arrays
 }

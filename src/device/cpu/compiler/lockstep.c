@@ -3,6 +3,7 @@
 #include "device/cpu/compiler/plan.h"
 
 #include "ir/opcode.h"
+#include "ir/probe.h"
 
 bool cpu_is_whole_barrier(const cpu_plan *plan, const ir_instr *instr) {
   const ir_form *form = &instr->form;
@@ -33,6 +34,10 @@ static bool concerns_warp(const ir_instr *instr) {
   return effects_of(instr) & IR_WARP_SYNC;
 }
 
+static bool is_any_wait(const ir_instr *instr) {
+  return effects_of(instr) & (IR_WARP_SYNC | IR_BLOCK_SYNC);
+}
+
 // The blocks from which an instruction of a kind can be reached without passing a barrier.
 static bitset find_reaching(arena *scratch, const ir_function *function,
                             bool (*is_of_kind)(const ir_instr *)) {
@@ -52,6 +57,13 @@ static bitset find_reaching(arena *scratch, const ir_function *function,
   return reaching;
 }
 
+// Where lanes may be that a warp instruction has to wait for. It would wait in vain for those that
+// go to a barrier, which is worth finding out only if a tool is watching.
+static bitset find_warp_wide(const cpu_plan *plan, const ir_shapes *shapes) {
+  return find_reaching(shapes->arena, shapes->function,
+                       plan->program->probes & IR_PROBE_BARRIERS ? is_any_wait : concerns_warp);
+}
+
 static bool overlap(bitset a, bitset b) {
   for (uint32_t i = 0; i < a.word_count; i++)
     if (a.words[i] & b.words[i]) return true;
@@ -69,9 +81,9 @@ static bool may_wait_for_lanes(const ir_shapes *shapes, const ir_instr *instr, b
          !names_only_active_lanes(shapes, instr);
 }
 
-bool cpu_runs_in_lockstep(const ir_shapes *shapes) {
+bool cpu_runs_in_lockstep(const cpu_plan *plan, const ir_shapes *shapes) {
   bitset block_wide = find_reaching(shapes->arena, shapes->function, concerns_block);
-  bitset warp_wide = find_reaching(shapes->arena, shapes->function, concerns_warp);
+  bitset warp_wide = find_warp_wide(plan, shapes);
   IR_EACH_IN_FUNCTION (instr, shapes->function) {
     if (instr->form.op == IR_OP_BAR &&
         overlap(shapes->by_block.waiting[instr->block->index], block_wide))
@@ -132,7 +144,7 @@ bitset cpu_find_splits(const cpu_plan *plan, const cpu_function_plan *fn) {
   const ir_blocks *blocks = &fn->function->blocks;
   bitset split = bitset_new(shapes->arena, blocks->count);
   if (!plan->uses_fibres) return split;
-  bitset warp_wide = find_reaching(shapes->arena, fn->function, concerns_warp);
+  bitset warp_wide = find_warp_wide(plan, shapes);
   ir_blocks work = {0};
   VEC_EACH (block, blocks) {
     if (can_split(plan, fn, *block, warp_wide)) VEC_PUSH(shapes->arena, &work, *block);

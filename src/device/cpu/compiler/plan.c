@@ -222,7 +222,7 @@ bool cpu_plan_kernel(cpu_plan *plan, const ptx_module *source, uint32_t symbol, 
   if (!try_plan(plan, source, symbol, error)) return false;
   if (plan->uses_fibres) return true;
   cpu_plan other = {.variant = plan->variant, .target = plan->target};
-  if (!cpu_runs_in_lockstep(plan->functions[0].shapes))
+  if (!cpu_runs_in_lockstep(plan, plan->functions[0].shapes))
     other.uses_fibres = true;
   else if (plan->needs_warps || plan->layout.lanes == 1)
     return true;

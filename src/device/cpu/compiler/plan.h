@@ -52,7 +52,7 @@ void cpu_plan_free(cpu_plan *plan);
 // Whether this is a barrier for the whole block, as __syncthreads and its reductions make.
 bool cpu_is_whole_barrier(const cpu_plan *plan, const ir_instr *instr);
 // Whether no barrier or warp instruction can have to wait for lanes that are elsewhere.
-bool cpu_runs_in_lockstep(const ir_shapes *shapes);
+bool cpu_runs_in_lockstep(const cpu_plan *plan, const ir_shapes *shapes);
 // Whether a thread may read shared memory that another has written with no barrier between, as old
 // code does inside a warp.
 bool cpu_may_share_unsynchronised(arena *scratch, const ir_function *function);
