@@ -42,6 +42,13 @@ class AgreesWithNumPy(unittest.TestCase):
             lambda xp, a, b: a.reshape(7, 10, 50) @ b.reshape(7, 50, 10),
         )
 
+    def test_random_numbers_are_those_of_an_h100(self) -> None:
+        cupy.random.seed(1)
+        uniform = cupy.random.rand(100000).get()[[0, -1]]
+        normal = cupy.random.normal(3, 2, 100000, dtype="f").get()[[0, -1]]
+        self.assertEqual(uniform.tolist(), [0.724491826018745, 0.5360044725755404])
+        numpy.testing.assert_allclose(normal, [3.264774, 6.912498], rtol=1e-6)
+
     def test_raw_kernel(self) -> None:
         source = """extern "C" __global__ void reverse(float *rows) {
           __shared__ float row[50];

@@ -29,8 +29,7 @@ typedef int get_text(void *handle, char *text);
 
 static rt_table linkers; // by handle, under the runtime's lock
 
-// Another function of the library that `entry` is in.
-static void *neighbour(const cuda_entry *entry, const char *name) {
+void *cuda_watch_neighbour(const cuda_entry *entry, const char *name) {
   void *library = dlopen(cuda_file_of(entry->original), RTLD_LAZY | RTLD_NOLOAD);
   if (!library) return NULL;
   void *function = dlsym(library, name);
@@ -49,8 +48,8 @@ static bool add_text(ptx_bundle *bundle, void *handle, get_size *size_of, get_te
 
 static void after_compiling(const cuda_entry *entry, void *program, const void *cubin) {
   ptx_bundle bundle = {0};
-  if (add_text(&bundle, program, (get_size *)neighbour(entry, "nvrtcGetPTXSize"),
-               (get_text *)neighbour(entry, "nvrtcGetPTX")))
+  if (add_text(&bundle, program, (get_size *)cuda_watch_neighbour(entry, "nvrtcGetPTXSize"),
+               (get_text *)cuda_watch_neighbour(entry, "nvrtcGetPTX")))
     cuda_cubin_remember(cubin, &bundle);
   arena_free(&bundle.arena);
 }
@@ -89,11 +88,11 @@ static void after_adding_file(linker *l, uint32_t type, const char *path) {
 // Inputs for link-time optimisation have no PTX until they are linked, so they are linked again by
 // a second handle, which is asked for PTX.
 static bool link_to_ptx(const cuda_entry *entry, linker *l, bool everything, ptx_bundle *bundle) {
-  int (*create)(void **, uint32_t, const char **) = neighbour(entry, "nvJitLinkCreate");
+  int (*create)(void **, uint32_t, const char **) = cuda_watch_neighbour(entry, "nvJitLinkCreate");
   int (*add)(void *, uint32_t, const void *, size_t, const char *) =
-      neighbour(entry, "nvJitLinkAddData");
-  int (*complete)(void *) = neighbour(entry, "nvJitLinkComplete");
-  int (*destroy)(void **) = neighbour(entry, "nvJitLinkDestroy");
+      cuda_watch_neighbour(entry, "nvJitLinkAddData");
+  int (*complete)(void *) = cuda_watch_neighbour(entry, "nvJitLinkComplete");
+  int (*destroy)(void **) = cuda_watch_neighbour(entry, "nvJitLinkDestroy");
   VEC_PUSH(&l->arena, &l->options, "-ptx");
   void *handle;
   bool created = create && add && complete && destroy &&
@@ -105,9 +104,10 @@ static bool link_to_ptx(const cuda_entry *entry, linker *l, bool everything, ptx
     if (linked && (everything || !in->has_ptx))
       linked = add(handle, in->type, in->data, in->size, "input") == 0;
   }
-  linked = linked && complete(handle) == 0 &&
-           add_text(bundle, handle, (get_size *)neighbour(entry, "nvJitLinkGetLinkedPtxSize"),
-                    (get_text *)neighbour(entry, "nvJitLinkGetLinkedPtx"));
+  linked =
+      linked && complete(handle) == 0 &&
+      add_text(bundle, handle, (get_size *)cuda_watch_neighbour(entry, "nvJitLinkGetLinkedPtxSize"),
+               (get_text *)cuda_watch_neighbour(entry, "nvJitLinkGetLinkedPtx"));
   destroy(&handle);
   return linked;
 }
@@ -161,6 +161,7 @@ static int call_and_note(const cuda_entry *entry, const uint64_t *a) {
 // The libraries call their own exported functions, and so does link_to_ptx.
 uint64_t cuda_watch(const cuda_entry *entry, const cuda_frame *frame) {
   static _Thread_local bool is_inside;
+  if (strncmp(entry->name, "curand", strlen("curand")) == 0) return cuda_watch_curand(entry, frame);
   if (strcmp(entry->name, "ptxas") == 0) {
     cuda_watch_assembler(cuda_pointer(frame->registers[0]));
     return 0;

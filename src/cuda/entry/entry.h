@@ -10,7 +10,7 @@
 
 typedef enum cuda_api {
   CUDA_DRIVER = 0,
-  CUDA_WATCHED = 1, // a function of one of NVIDIA's compilers, which Margay only watches
+  CUDA_WATCHED = 1, // a function of one of NVIDIA's libraries, which Margay only watches
   CUDA_BLAS_12 = 2,
   CUDA_BLAS_13 = 3,
   CUDA_RUNTIME_12 = 12,
@@ -29,6 +29,7 @@ typedef struct cuda_entry {
 // The arguments of a call. Only cuBLAS takes more words than these, which follow.
 typedef struct cuda_frame {
   uint64_t registers[6];
+  double reals[2]; // a float is in the low half
   uint64_t padding;
   void *caller;
   uint64_t stack[8];

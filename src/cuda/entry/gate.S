@@ -6,19 +6,21 @@
         .type cuda_gate, @function
 cuda_gate:
         .cfi_startproc
-        sub $56, %rsp
-        .cfi_adjust_cfa_offset 56
+        sub $72, %rsp
+        .cfi_adjust_cfa_offset 72
         mov %rdi, (%rsp)
         mov %rsi, 8(%rsp)
         mov %rdx, 16(%rsp)
         mov %rcx, 24(%rsp)
         mov %r8, 32(%rsp)
         mov %r9, 40(%rsp)
+        movq %xmm0, 48(%rsp)
+        movq %xmm1, 56(%rsp)
         mov %r11, %rdi
         mov %rsp, %rsi
         call margay_call@PLT
-        add $56, %rsp
-        .cfi_adjust_cfa_offset -56
+        add $72, %rsp
+        .cfi_adjust_cfa_offset -72
         ret
         .cfi_endproc
         .size cuda_gate, . - cuda_gate

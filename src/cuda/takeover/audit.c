@@ -121,8 +121,9 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
       !cuda_binary_open(*name ? map->l_name : "/proc/self/exe", &binary))
     return 0;
   diag error;
-  if (is_library(name, "libnvrtc") || is_library(name, "libnvJitLink"))
-    cuda_patch_compiler(map, &binary);
+  if (is_library(name, "libnvrtc") || is_library(name, "libnvJitLink") ||
+      is_library(name, "libcurand"))
+    cuda_patch_watched(map, &binary);
   else if (!cuda_patch_runtime(map, &binary, &error))
     dprintf(
         STDERR_FILENO,

@@ -87,11 +87,10 @@ const char *cuda_closed_library(const char *path) {
   } libraries[] = {
       {"libcublasLt", "cuBLASLt"}, {"libcublas.so.11", "cuBLAS 11"},
       {"libnvblas", "NVBLAS"},     {"libcudnn", "cuDNN"},
-      {"libcufft", "cuFFT"},       {"libcurand", "cuRAND"},
-      {"libcusolver", "cuSOLVER"}, {"libcusparse", "cuSPARSE"},
-      {"libcutensor", "cuTENSOR"}, {"libcudss", "cuDSS"},
-      {"libnpp", "NPP"},           {"libnvjpeg", "nvJPEG"},
-      {"libnvinfer", "TensorRT"},
+      {"libcufft", "cuFFT"},       {"libcusolver", "cuSOLVER"},
+      {"libcusparse", "cuSPARSE"}, {"libcutensor", "cuTENSOR"},
+      {"libcudss", "cuDSS"},       {"libnpp", "NPP"},
+      {"libnvjpeg", "nvJPEG"},     {"libnvinfer", "TensorRT"},
   };
   const char *name = basename(path);
   for (size_t i = 0; i < COUNT_OF(libraries); i++)

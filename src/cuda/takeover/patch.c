@@ -143,9 +143,25 @@ bool cuda_patch_runtime(const struct link_map *object, const cuda_binary *binary
 
 // nvJitLink's names come plain, and as __NAME_13_0.
 static const char *watched_name(const char *symbol) {
-  static const char *const watched[] = {"nvrtcGetCUBIN",           "nvJitLinkCreate",
-                                        "nvJitLinkAddData",        "nvJitLinkAddFile",
-                                        "nvJitLinkGetLinkedCubin", "nvJitLinkDestroy"};
+  static const char *const watched[] = {"nvrtcGetCUBIN",
+                                        "nvJitLinkCreate",
+                                        "nvJitLinkAddData",
+                                        "nvJitLinkAddFile",
+                                        "nvJitLinkGetLinkedCubin",
+                                        "nvJitLinkDestroy",
+                                        "curandCreateGenerator",
+                                        "curandGenerate",
+                                        "curandGenerateLongLong",
+                                        "curandGenerateUniform",
+                                        "curandGenerateUniformDouble",
+                                        "curandGenerateNormal",
+                                        "curandGenerateNormalDouble",
+                                        "curandGenerateLogNormal",
+                                        "curandGenerateLogNormalDouble",
+                                        "curandGeneratePoisson",
+                                        "curandGeneratePoissonMethod",
+                                        "curandGenerateBinomial",
+                                        "curandGenerateBinomialMethod"};
   symbol += strspn(symbol, "_");
   size_t length = strcspn(symbol, "_");
   for (size_t i = 0; i < COUNT_OF(watched); i++)
@@ -166,7 +182,7 @@ static uintptr_t make_watcher(const char *name, uintptr_t original) {
 
 // The original functions must stay whole, so it is the symbols that change. Every way of linking to
 // a function reads them, where the loader's own hook for bindings misses a taken address.
-void cuda_patch_compiler(const struct link_map *object, const cuda_binary *binary) {
+void cuda_patch_watched(const struct link_map *object, const cuda_binary *binary) {
   cuda_binary_table table = cuda_binary_find(binary, ".dynsym");
   uint64_t offset = table.records.data ? table.records.data - binary->file.data : 0;
   Elf64_Phdr segment;

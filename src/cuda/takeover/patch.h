@@ -9,5 +9,5 @@
 
 // Takes over the copy of the CUDA runtime that is linked into the object, if there is one.
 bool cuda_patch_runtime(const struct link_map *object, const cuda_binary *binary, diag *error);
-// Has the calls of NVRTC or nvJitLink watched. Where that fails, their cubins are only unknown.
-void cuda_patch_compiler(const struct link_map *object, const cuda_binary *binary);
+// Has the calls of NVRTC, nvJitLink or cuRAND watched. Where that fails, the library is left alone.
+void cuda_patch_watched(const struct link_map *object, const cuda_binary *binary);
