@@ -13,30 +13,45 @@ static bool holds(const check_view *view, const check_run *run) {
          !view->shadow->is_freed;
 }
 
-static void inspect(check_run *run, check_shadow *shadow) {
+static inline void inspect(check_run *run, check_shadow *shadow) {
   const ir_site *site = run->site;
   run->shadow = shadow;
-  if (site->may_skip || (!site->reads && !site->writes)) return;
-  if (check_has_states(shadow) || (shadow->host_reads && site->mark_count)) check_undefined(run);
+  if (!site->reads && !site->writes) return;
+  if (site->writes
+          ? site->mark_count || check_has_states(shadow)
+          : check_has_states(shadow) && !check_are_defined(shadow, run->address, run->bytes))
+    check_undefined(run);
   if (shadow->cells && run->block->has_stamps) check_races(run);
 }
 
-static void visit(check_run *run) {
+static bool is_aligned(const check_run *run) {
+  return !(run->address & (run->site->alignment - 1));
+}
+
+static void visit_slowly(check_run *run) {
   check_block *b = run->block;
   uint32_t site = run->event->site;
   check_view *view = &b->views[site];
-  bool is_aligned = !(run->address & (run->site->alignment - 1));
-  if (is_aligned && (holds(view, run) || check_find_view(run, view))) {
+  if (is_aligned(run) && (holds(view, run) || check_find_view(run, view))) {
     if (run->site->may_skip)
       b->skips[site] = (ir_skip){view->first, view->bytes - run->lane_bytes + 1};
-    inspect(run, view->shadow);
-  } else if (run->lanes == 1 && !is_aligned) {
-    check_report_misaligned(run);
+    else
+      inspect(run, view->shadow);
   } else if (run->lanes > 1) {
     for (uint32_t lane = run->lane; lane < run->lane + run->lanes; lane++)
-      visit(&(check_run){b, run->event, run->site, NULL, ir_event_address(run->event, lane),
-                         run->lane_bytes, run->lane_bytes, lane, 1});
+      visit_slowly(&(check_run){b, run->event, run->site, NULL, ir_event_address(run->event, lane),
+                                run->lane_bytes, run->lane_bytes, lane, 1});
+  } else if (!is_aligned(run)) {
+    check_report_misaligned(run);
   }
+}
+
+static inline void visit(check_run *run) {
+  const check_view *view = &run->block->views[run->event->site];
+  if (!run->site->may_skip && is_aligned(run) && holds(view, run))
+    inspect(run, view->shadow);
+  else
+    visit_slowly(run);
 }
 
 static void find_neighbours(ir_event *event, int64_t bytes) {

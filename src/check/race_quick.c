@@ -69,12 +69,29 @@ IR_INLINE bool try_write(const past *p, cells *const at[CHECK_PLANES], const cel
   return true;
 }
 
+// Whether two warps have read each of these words of a block's shared memory since the barrier, and
+// nothing has written them, so that another read adds nothing. Most reads of a tile are such.
+IR_INLINE bool are_much_read(const check_cell *cell, size_t plane, uint64_t words,
+                             check_cell floor) {
+  cells signs = {0}; // negative where it is not so
+  for (uint64_t i = 0; i < words; i += WIDTH) {
+    cells written = *(const cells *)(cell + i), first = *(const cells *)(cell + plane + i),
+          second = *(const cells *)(cell + 2 * plane + i);
+    signs |= (floor - 1 - written) | (first - floor) | (second - floor) |
+             -((first | second) & CELL_WRITES) | (((first ^ second) & CELL_WARP) - 1);
+  }
+  return (signs[0] | signs[1] | signs[2] | signs[3]) >= 0;
+}
+
 // Word i is of the thread `i >> shift` after the first.
 IR_INLINE void visit_vectors(const check_run *run, check_cell *cell, uint64_t words,
                              check_cell first_own, unsigned shift) {
-  const past p = past_of(run);
   size_t plane = check_plane_size(run->shadow);
   bool writes = first_own & CELL_WRITES;
+  if (!writes && run->shadow->is_shared && !run->block->cta->peers &&
+      are_much_read(cell, plane, words, check_floor_of(run)))
+    return;
+  const past p = past_of(run);
   const cells steps = (cells){0, 1, 2, 3} >> shift;
   for (uint64_t i = 0; i < words; i += WIDTH) {
     cells *const at[] = {(cells *)(cell + i), (cells *)(cell + plane + i),
@@ -141,6 +158,13 @@ IR_VECTORISED void check_races(const check_run *run) {
                    (check_cell)MIN_OF(check_run_site(run), CELL_UNKNOWN_SITE) << CELL_SITE_SHIFT |
                    (site->writes ? CELL_WRITES : 0) | site->scope << CELL_SCOPE_SHIFT |
                    check_run_thread(run);
+  if (run->bytes == CHECK_WORD && run->lane_bytes == CHECK_WORD && !(run->address % CHECK_WORD) &&
+      (run->lanes == 1 || !site->writes)) {
+    own |= CELL_BYTES;
+    visit_word(run, run->shadow->cells + (run->address - run->shadow->first) / CHECK_WORD,
+               run->address, own, own + run->lanes - 1);
+    return;
+  }
   if (check_run_repeats(run)) {
     // The first and the last stand for all, unless their values matter.
     bool is_plain_write = site->writes && !site->scope;

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 // One access to a word; see race.h. 0 is none.
 typedef int64_t check_cell;
@@ -33,6 +34,17 @@ void check_shadow_end(check_shadow *s);
 
 static inline bool check_has_states(const check_shadow *s) {
   return s->states && !s->is_trusted;
+}
+
+static inline bool check_are_defined(const check_shadow *s, uint64_t address, uint64_t bytes) {
+  const uint8_t *states = s->states + (address - s->first);
+  uint64_t all = UINT64_MAX, word = 0, i = 0;
+  for (; i + sizeof word <= bytes; i += sizeof word) {
+    memcpy(&word, states + i, sizeof word);
+    all &= word;
+  }
+  memcpy(&word, states + i, sizeof word); // the array has slack
+  return (all & (word | UINT64_MAX << 8 * (bytes - i))) == UINT64_MAX;
 }
 
 // Planes are whole vectors, and start in different cache sets.

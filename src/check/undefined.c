@@ -79,16 +79,6 @@ void check_use(check_block *b, const ir_event *event, const ir_site *site) {
          site->point == IR_AT_BRANCH ? "decides a branch here" : "is used in an address here");
 }
 
-static bool are_defined(const uint8_t *states, uint64_t bytes) {
-  uint64_t all = UINT64_MAX, word = 0, i = 0;
-  for (; i + sizeof word <= bytes; i += sizeof word) {
-    memcpy(&word, states + i, sizeof word);
-    all &= word;
-  }
-  memcpy(&word, states + i, sizeof word); // the array has slack
-  return (all & (word | UINT64_MAX << 8 * (bytes - i))) == UINT64_MAX;
-}
-
 // An element is undefined if all its bytes are. Returns the number of its origin, or 0.
 static uint8_t read_element(const check_run *run, uint32_t lane, uint64_t address, uint64_t bytes) {
   const uint8_t *states = run->shadow->states + (address - run->shadow->first);
@@ -108,6 +98,7 @@ static void visit_lane(const check_run *run, uint32_t lane, uint64_t address) {
   // Beside good elements it is likely padding, which may go to the host.
   uint8_t stored = marked == site->elements ? origin_in(run->block, thread) : CHECK_UNWRITTEN;
   if (!check_has_states(run->shadow)) {
+    if (!run->shadow->host_reads) return;
     check_place use = check_place_of(run->block, thread, event->site);
     report(stored, &use, "is stored here, in memory that the host reads");
     return;
@@ -127,10 +118,9 @@ void check_undefined(const check_run *run) {
   for (unsigned i = 0; i < site->mark_count; i++) marks |= run->event->marks[i];
   if (!(marks >> run->lane & low_mask(run->lanes))) {
     if (!check_has_states(run->shadow)) return;
-    uint8_t *states = run->shadow->states + (run->address - run->shadow->first);
-    if (are_defined(states, run->bytes)) return;
+    if (check_are_defined(run->shadow, run->address, run->bytes)) return;
     if (!site->reads) {
-      memset(states, CHECK_DEFINED, run->bytes);
+      memset(run->shadow->states + (run->address - run->shadow->first), CHECK_DEFINED, run->bytes);
       return;
     }
   }
@@ -152,7 +142,7 @@ static void report_unwritten_copy(uint64_t address, const check_place *copy) {
 void check_result(const check_shadow *shadow, uint64_t address, uint64_t bytes,
                   const check_place *copy) {
   const uint8_t *states = shadow->states + (address - shadow->first);
-  if (are_defined(states, bytes)) return;
+  if (check_are_defined(shadow, address, bytes)) return;
   bool is_seen[CHECK_DEFINED + 1] = {[CHECK_DEFINED] = true};
   for (uint64_t i = 0; i < bytes; i++) {
     if (is_seen[states[i]]) continue;

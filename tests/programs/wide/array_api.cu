@@ -292,6 +292,7 @@ static void driver_copies(cudaArray_t a, cudaArray_t b, int *host, int *device) 
 }
 
 int main() {
+  atexit([] { cudaDeviceReset(); }); // frees the arrays
   allocation();
   mipmaps();
   objects();
@@ -301,5 +302,4 @@ int main() {
   cudaArray_t a = make(INT, {8, 4, 0}), b = make(INT, {8, 4, 0});
   runtime_copies(a, b, host.data(), device);
   driver_copies(a, b, host.data(), device);
-  cudaDeviceReset(); // frees the arrays
 }
