@@ -328,7 +328,7 @@ ir_function *ptx_parse_function(ir_program *program, uint32_t symbol, ptx_source
   ptx_body body = {.lexer = ptx_unit_lexer(unit, &scratch, error),
                    .module = module,
                    .unit = unit,
-                   .builder = {program, function},
+                   .builder = {.program = program, .function = function},
                    .sources = sources,
                    .skips_unsupported = skips_unsupported};
   bool ok = parse_definition(&body, &module->definitions.items[symbol]);
