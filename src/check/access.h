@@ -52,3 +52,4 @@ void check_result(const check_shadow *shadow, uint64_t address, uint64_t bytes,
 // transfer.c: as in device_monitor and rt_observer.
 void check_transfer(void *tag, const device_transfer *transfer);
 void check_request(const device_transfer *transfer);
+void check_refuse_part(uint64_t variable, uint64_t offset, uint64_t bytes);

@@ -93,6 +93,7 @@ static const rt_observer observer = {
     .start = start_task,
     .finish = finish_task,
     .request = check_request,
+    .refuse_part = check_refuse_part,
     .add = check_add_allocation,
     .expose = check_expose_allocation,
     .remove = remove_allocation,

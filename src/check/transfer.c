@@ -11,6 +11,22 @@ static uint64_t extent_of(const device_transfer *t, const device_box *box) {
   return (t->depth - 1) * box->slice_pitch + (t->height - 1) * box->row_pitch + t->width;
 }
 
+static void report(check_kind kind, const check_region *region, const char *what, uint64_t address,
+                   uint64_t bytes) {
+  check_place here = {.stack = check_this_stack()};
+  check_finding f;
+  if (!check_finding_start(&f, kind, check_place_key(&here), 0)) return;
+  check_say(&f, &here, "%s %" PRIu64 " bytes at %s", what, bytes,
+            check_region_describe(region, address).text);
+  check_say_history(&f, region);
+  check_finding_send(&f);
+}
+
+void check_refuse_part(uint64_t variable, uint64_t offset, uint64_t bytes) {
+  const check_region *region = check_region_at(variable);
+  if (region) report(CHECK_OUT_OF_BOUNDS, region, "copy of", variable + offset, bytes);
+}
+
 static void check_side(const device_transfer *t, const device_box *box, const char *what) {
   uint64_t bytes = extent_of(t, box);
   const check_region *region = check_region_at(box->address);
@@ -26,15 +42,7 @@ static void check_side(const device_transfer *t, const device_box *box, const ch
   uint64_t offset = box->address - region->address;
   bool fits = offset < region->bytes && bytes <= region->bytes - offset;
   if (!is_freed && (fits || region->shadow.is_freed || region->joins_neighbours)) return;
-  check_place here = {.stack = check_this_stack()};
-  check_finding f;
-  if (!check_finding_start(&f, is_freed ? CHECK_USE_AFTER_FREE : CHECK_OUT_OF_BOUNDS,
-                           check_place_key(&here), 0))
-    return;
-  check_say(&f, &here, "%s %" PRIu64 " bytes at %s", what, bytes,
-            check_region_describe(region, box->address).text);
-  check_say_history(&f, region);
-  check_finding_send(&f);
+  report(is_freed ? CHECK_USE_AFTER_FREE : CHECK_OUT_OF_BOUNDS, region, what, box->address, bytes);
 }
 
 void check_request(const device_transfer *transfer) {

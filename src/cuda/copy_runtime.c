@@ -2,6 +2,7 @@
 #include "cuda/copy.h"
 #include "cuda/registry.h"
 #include "runtime/array.h"
+#include "runtime/observer.h"
 
 static CUresult set_direction(CUDA_MEMCPY3D *copy, enum cudaMemcpyKind kind) {
   static const CUmemorytype ends[][2] = {
@@ -87,8 +88,10 @@ CUresult cuda_copy_of_box(const struct cudaMemcpy3DParms *box, CUDA_MEMCPY3D *co
 static CUresult part_of_symbol(const void *symbol, size_t size, size_t offset, void **part) {
   rt_variable variable;
   RT_TRY(cuda_variable(symbol, &variable));
-  if (size && (offset > variable.size || size > variable.size - offset))
+  if (size && (offset > variable.size || size > variable.size - offset)) {
+    if (rt_get_observer()) rt_get_observer()->refuse_part(variable.address, offset, size);
     return CUDA_ERROR_INVALID_VALUE;
+  }
   *part = cuda_pointer(variable.address + offset);
   return CUDA_SUCCESS;
 }

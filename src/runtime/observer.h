@@ -18,6 +18,9 @@ typedef struct rt_observer {
   // A transfer that the program has asked for, before it is checked.
   void (*request)(const device_transfer *transfer);
 
+  // It has asked to copy bytes that are not all in the variable at this address.
+  void (*refuse_part)(uint64_t variable, uint64_t offset, uint64_t bytes);
+
   // The result becomes the allocation's `record`.
   void *(*add)(const rt_allocation *allocation);
   // From now on it can be read and written in ways that no tool sees.

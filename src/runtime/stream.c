@@ -86,13 +86,27 @@ static void append(rt_stream *stream, rt_span span) {
   stream->depth++;
 }
 
-static CUresult submit(rt_stream *stream, const rt_operation *operation, bool waits) {
+static CUresult await_stream(rt_stream *stream, void (*await)(rt_task *marker)) {
+  rt_context *context = stream->object.context;
+  rt_task *join = rt_task_marker(context);
+  if (stream == context->legacy_stream)
+    follow_stream(join, stream);
+  else
+    follow_own_work(join, stream);
+  await(join);
+  return context->sticky;
+}
+
+// `await` is NULL not to wait.
+static CUresult submit(rt_stream *stream, const rt_operation *operation,
+                       void (*await)(rt_task *marker)) {
   rt_context *context = stream->object.context;
   RT_TRY(context->sticky);
   if (stream->capture) return rt_capture_operation(stream, operation);
   RT_TRY(check_captures(stream));
   append(stream, rt_task_plan(context, operation));
-  return waits || stream->depth >= MOST_QUEUED ? rt_stream_synchronize(stream) : CUDA_SUCCESS;
+  if (!await && stream->depth >= MOST_QUEUED) await = rt_task_await_unseen;
+  return await ? await_stream(stream, await) : CUDA_SUCCESS;
 }
 
 CUresult rt_stream_act(rt_stream *stream, rt_action action, rt_task **task) {
@@ -120,11 +134,15 @@ CUresult rt_stream_follow_legacy(rt_stream *stream, const rt_context *other) {
 }
 
 CUresult rt_stream_submit(rt_stream *stream, const rt_operation *operation) {
-  return submit(stream, operation, false);
+  return submit(stream, operation, NULL);
 }
 
 CUresult rt_stream_run(rt_stream *stream, const rt_operation *operation) {
-  return submit(stream, operation, true);
+  return submit(stream, operation, rt_task_await);
+}
+
+CUresult rt_stream_run_unseen(rt_stream *stream, const rt_operation *operation) {
+  return submit(stream, operation, rt_task_await_unseen);
 }
 
 void rt_stream_advance(rt_stream *stream, const rt_task *task) {
@@ -152,13 +170,6 @@ CUresult rt_stream_query(rt_stream *stream) {
 }
 
 CUresult rt_stream_synchronize(rt_stream *stream) {
-  rt_context *context = stream->object.context;
   RT_TRY(check_captures(stream));
-  rt_task *join = rt_task_marker(context);
-  if (stream == context->legacy_stream)
-    follow_stream(join, stream);
-  else
-    follow_own_work(join, stream);
-  rt_task_await(join);
-  return context->sticky;
+  return await_stream(stream, rt_task_await);
 }

@@ -48,6 +48,8 @@ void rt_stream_destroy(rt_stream *stream);
 CUresult rt_stream_submit(rt_stream *stream, const rt_operation *operation);
 // The same, and waits for it unless it is captured.
 CUresult rt_stream_run(rt_stream *stream, const rt_operation *operation);
+// Likewise, but waits as rt_task_await_unseen does.
+CUresult rt_stream_run_unseen(rt_stream *stream, const rt_operation *operation);
 // These never wait, and fail in a capture. The first queues an action, and gives its task; the
 // others make later work follow an unfinished task, or all that another context's legacy stream
 // would.

@@ -69,7 +69,7 @@ void rt_task_finish(rt_task *task) {
     clock_merge(&task->followers[i]->past, task->past);
     rt_task_release(task->followers[i]);
   }
-  if (task->is_awaited) rt_host_learn(task->past);
+  if (task->tells_host) rt_host_learn(task->past);
   clock_clear(&task->past);
   if (task->signal) {
     atomic_store_explicit(task->signal, true, memory_order_release);
@@ -276,7 +276,11 @@ static bool is_signalled(void *signal) {
 }
 
 void rt_task_await(rt_task *marker) {
-  marker->is_awaited = true;
+  marker->tells_host = true;
+  rt_task_await_unseen(marker);
+}
+
+void rt_task_await_unseen(rt_task *marker) {
   if (marker->obstacles == 1) {
     rt_task_finish(marker);
   } else {

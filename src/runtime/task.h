@@ -19,8 +19,8 @@ struct rt_task {
   vector_clock *past;         // see observer.h
   const void *caller;         // likewise
   void *tag;                  // likewise
-  bool is_awaited;
-  uint64_t word; // read from the device; or the number of a shared event's record
+  bool tells_host;            // the program will know that its past is done
+  uint64_t word;              // read from the device; or the number of a shared event's record
   _Alignas(16) char data[];
 };
 
@@ -43,6 +43,8 @@ void rt_task_release(rt_task *task);
 // Releases a marker and waits for it. This is a point of synchronisation, so kernels' output
 // appears.
 void rt_task_await(rt_task *marker);
+// The same, where a GPU would not have waited, so the program may not count on it.
+void rt_task_await_unseen(rt_task *marker);
 
 // The program has seen that this work is done.
 void rt_host_learn(vector_clock *past);

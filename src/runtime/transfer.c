@@ -83,7 +83,10 @@ CUresult rt_transfer_submit(rt_stream *stream, const device_transfer *transfer, 
     operation = staged(transfer);
     waits = false;
   }
-  return waits ? rt_stream_run(stream, &operation) : rt_stream_submit(stream, &operation);
+  if (!waits) return rt_stream_submit(stream, &operation);
+  // With a GPU, an asynchronous copy from pageable memory may still be on its way when the call
+  // returns.
+  return (asynchronous && to && !from ? rt_stream_run_unseen : rt_stream_run)(stream, &operation);
 }
 
 CUresult rt_transfer_submit_fleeting(rt_stream *stream, const device_transfer *transfer) {

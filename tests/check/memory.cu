@@ -113,6 +113,14 @@ CASE(copies_and_fills) {
   cudaMemcpy2D(host, 16, memory, 16, 8, 3, cudaMemcpyDefault);
 }
 
+// case copy_to_a_variable
+CASE(copy_to_a_variable) {
+  int host[4] = {};
+  cudaMemcpyToSymbol(weights, host, 12);
+  cudaMemcpyToSymbol(weights, host, 16);    // error: out-of-bounds
+  cudaMemcpyFromSymbol(host, table, 8, 16); // error: out-of-bounds
+}
+
 // case freed_twice_and_copied
 CASE(freed_twice_and_copied) {
   int *memory, host;

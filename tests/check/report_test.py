@@ -1,7 +1,7 @@
 """Usage: report_test.py MARGAY MEMORY THREADS BARE
 
-The options and reports of `margay check`, and `--shuffle`. The programs are memory.cu and threads.cu,
-and threads.cu again without line information.
+The options and reports of `margay check`, and `--shuffle`. The programs are memory.cu and
+threads.cu, and threads.cu again without line information.
 """
 
 import json

@@ -235,6 +235,17 @@ CASE(copy_beside_a_kernel) {
   cudaFreeHost(host);
 }
 
+// case pageable_copy_in_another_stream
+__global__ void double_it(int *x) {
+  x[1] = 2 * *x; // error: race
+}
+CASE(pageable_copy_in_another_stream) {
+  Memory<int> x(2);
+  int host = 1;
+  cudaMemcpyAsync(x, &host, sizeof host, cudaMemcpyDefault, new_stream()); // error: race
+  double_it<<<1, 1, 0, new_stream()>>>(x);
+}
+
 // case every_way_to_order_streams
 __global__ void bump(int *x) {
   x[threadIdx.x]++;
@@ -323,6 +334,37 @@ __global__ void some_return(int *out, int n) {
 }
 CASE(threads_that_have_exited) {
   some_return<<<1, 96>>>(Memory<int>(80), 40);
+}
+
+// case store_and_return
+__global__ void pad_with_zeros(int *out, int n) {
+  __shared__ int cells[64];
+  if (threadIdx.x >= n) {
+    out[threadIdx.x] = 0;
+    return;
+  }
+  cells[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  out[threadIdx.x] = cells[n - 1 - threadIdx.x];
+}
+__global__ void pad_with_sums(const int *in, int *out, int n) {
+  __shared__ int cells[64];
+  int *own = out + threadIdx.x, value = in[threadIdx.x];
+  cells[threadIdx.x] = value;
+  __syncthreads();
+  for (int i = 0; i < n; i++) {
+    if (threadIdx.x > 40 - i) {
+      *own += value;
+      return;
+    }
+    value += cells[i];
+    __syncthreads();
+  }
+  *own += 2 * value;
+}
+CASE(store_and_return) {
+  pad_with_zeros<<<1, 64>>>(Memory<int>(64), 40);
+  pad_with_sums<<<1, 64>>>(Memory<int>(64), Memory<int>(64), 4);
 }
 
 // case masks_that_differ
