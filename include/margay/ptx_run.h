@@ -9,7 +9,7 @@ extern "C" {
 
 // Runs the first kernel of `ptx` in blocks of bx, by, bz threads, on a grid of gx, gy, gz blocks,
 // with `shared` bytes of dynamic shared memory, and returns when it has ended. Each args[i] holds
-// the bits of an argument, not its address. Any thread may call it.
+// the bits of an argument, not its address. Addresses need not be aligned. Any thread may call it.
 //
 // There is no result to report a failure with, so bad PTX, bad arguments or a fault in the kernel
 // print a message and abort the process.

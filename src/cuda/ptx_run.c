@@ -47,6 +47,7 @@ static void enter_context(void) {
     return;
   }
   require(cuCtxCreate(&own_context, NULL, 0, 0), "start");
+  own_context->allows_misaligned = true; // as Ocelot does, and tinygrad's tests count on
   device *backend = rt_backend(own_context);
   backend->ops->mapping->expose(backend, 0, UINT64_MAX);
 }

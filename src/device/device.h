@@ -69,6 +69,7 @@ typedef struct device_launch {
   uint32_t cluster[3]; // 0, 0, 0 without clusters
   uint32_t dynamic_shared;
   bool cooperative;
+  bool allows_misaligned;
   int priority;       // from 0 to -5; lower is sooner
   const void *params; // laid out as the ir_kernel says, and copied at once
 } device_launch;

@@ -32,6 +32,7 @@ typedef struct ir_skip ir_skip;
 typedef struct ir_grid {
   uint32_t size[3], block[3], cluster[3]; // `cluster` is 1, 1, 1 without clusters
   bool explicit_cluster;
+  bool allows_misaligned;                 // addresses, which on a GPU are a fault
   uint32_t static_shared, dynamic_shared; // bytes
   uint32_t stack_bytes;                   // of local memory for each thread; a multiple of 16
   const uint8_t *params;

@@ -11,7 +11,8 @@ struct CUctx_st {
   // The first fault of a kernel. From then on work is dropped, and every call reports it.
   CUresult sticky;
   unsigned flags;
-  unsigned attachments; // by cuCtxAttach
+  bool allows_misaligned; // for ptx_run
+  unsigned attachments;   // by cuCtxAttach
   CUfunc_cache cache_config;
   size_t limits[CU_LIMIT_MAX];        // those that the backend does not keep
   vector_clock *past, *blocking_past; // of its finished work, and of that in blocking streams

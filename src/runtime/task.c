@@ -212,6 +212,7 @@ static void start_launch(rt_task *task) {
   device_launch request = {.kernel = launch->function->code,
                            .dynamic_shared = launch->dynamic_shared,
                            .cooperative = launch->cooperative,
+                           .allows_misaligned = task->context->allows_misaligned,
                            .priority = launch->priority,
                            .params = task->data};
   memcpy(request.grid, launch->grid, sizeof request.grid);

@@ -72,6 +72,26 @@ static void arguments_are_values_and_memory_is_the_callers(void **state) {
   munmap(pages, BYTES + PAGE);
 }
 
+// The first grid is small enough to be interpreted, and the second is compiled.
+static void addresses_need_not_be_aligned(void **state) {
+  (void)state;
+  static const char swap[] =
+      HEADER ".entry swap(.param .u64 x) { .reg .b32 i, t; .reg .b64 p, a, b;\n"
+             "  mov.u32 i, %ctaid.x; mov.u32 t, %tid.x; mad.lo.u32 i, i, 64, t;\n"
+             "  ld.param.u64 p, [x]; mad.wide.u32 p, i, 16, p;\n"
+             "  ld.global.v2.u64 {a, b}, [p]; st.global.u64 [p], b; st.global.u64 [p + 8], a; }";
+  enum { MOST_BLOCKS = 1 << 15, WORDS = MOST_BLOCKS * 64 * 4 };
+  static _Alignas(16) unsigned room[WORDS + 1];
+  unsigned *words = room + 1;
+  for (unsigned blocks = 1; blocks <= MOST_BLOCKS; blocks *= MOST_BLOCKS) {
+    unsigned count = blocks * 64 * 4, wrong = 0;
+    for (unsigned i = 0; i < count; i++) words[i] = i;
+    ptx_run(swap, 1, (void *[]){words}, 64, 1, 1, (int)blocks, 1, 1, 0);
+    for (unsigned i = 0; i < count; i++) wrong += words[i] != (i ^ 2);
+    assert_int_equal(wrong, 0);
+  }
+}
+
 static void each_run_starts_afresh(void **state) {
   (void)state;
   char text[512];
@@ -92,6 +112,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(failures_are_explained),
       cmocka_unit_test(arguments_are_values_and_memory_is_the_callers),
+      cmocka_unit_test(addresses_need_not_be_aligned),
       cmocka_unit_test(each_run_starts_afresh),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

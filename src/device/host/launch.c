@@ -84,6 +84,7 @@ static ir_grid make_grid(host_device *host, const device_launch *request) {
   // The depth of recursion is unknown, so it gets the whole stack limit.
   uint64_t stack_bytes = program->stack_bytes + (program->is_recursive ? host->stack_limit : 0);
   ir_grid grid = {.explicit_cluster = request->cluster[0] != 0,
+                  .allows_misaligned = request->allows_misaligned,
                   .static_shared = program->shared_bytes,
                   .dynamic_shared = request->dynamic_shared,
                   .stack_bytes = (uint32_t)align_up(stack_bytes, 16),

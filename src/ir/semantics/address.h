@@ -33,7 +33,8 @@ bool ir_is_shared(ir_cta *cta, const uint8_t *bytes);
 // Faults unless the bytes are aligned and, for shared and local memory, inside the space.
 static inline uint8_t *ir_locate_range(const ir_window *window, uint64_t address, uint64_t bytes,
                                        unsigned alignment) {
-  if (address & (alignment - 1)) window->cta->grid->fault(window->cta, IR_FAULT_MISALIGNED);
+  if (address & (alignment - 1) && !window->cta->grid->allows_misaligned)
+    window->cta->grid->fault(window->cta, IR_FAULT_MISALIGNED);
   if (!window->space) return (uint8_t *)(uintptr_t)address;
   if ((uint32_t)address + bytes <= window->size) return window->base + (uint32_t)address;
   return ir_locate_far(window, (uint32_t)address, bytes);

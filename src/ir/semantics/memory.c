@@ -17,7 +17,7 @@ typedef union staging {
 } staging;
 
 IR_INLINE void read_at_once(staging *to, const void *from, unsigned bytes) {
-  switch (bytes) {
+  switch ((uintptr_t)from & (bytes - 1) ? 0 : bytes) {
   case 1: to->bytes[0] = *(const volatile uint8_t *)from; break;
   case 2: to->two = *(const volatile uint16_t *)from; break;
   case 4: to->four = *(const volatile uint32_t *)from; break;
@@ -28,7 +28,7 @@ IR_INLINE void read_at_once(staging *to, const void *from, unsigned bytes) {
 }
 
 IR_INLINE void write_at_once(void *to, const staging *from, unsigned bytes) {
-  switch (bytes) {
+  switch ((uintptr_t)to & (bytes - 1) ? 0 : bytes) {
   case 1: *(volatile uint8_t *)to = from->bytes[0]; break;
   case 2: *(volatile uint16_t *)to = from->two; break;
   case 4: *(volatile uint32_t *)to = from->four; break;
