@@ -1,5 +1,6 @@
 """What the recordings cannot show: Margay's own refusals, and work too large to run in the call."""
 
+import ctypes
 import os
 import tempfile
 import unittest
@@ -30,6 +31,11 @@ class Limits(unittest.TestCase):
     def test_what_is_not_built_is_named(self) -> None:
         self.assert_refuses(NOT_SUPPORTED, "is not supported", "SgelsBatched")
         self.assert_refuses(NOT_SUPPORTED, "is not supported", "Sgemm")
+
+    def test_the_light_library_loads_and_refuses(self) -> None:
+        light = ctypes.CDLL("/elsewhere/libcublasLt.so.13")
+        self.assertEqual(gpu.invoke(light, "cublasLtGetVersion") // 10000, 13)
+        self.assertEqual(gpu.invoke(light, "cublasLtCreate", gpu.cell()), NOT_SUPPORTED)
 
     def test_a_bad_argument_is_named(self) -> None:
         x = self.x

@@ -5,7 +5,7 @@ usage: expand.py OUTPUT_FOLDER
 
   blas_routines.def    ROUTINE(name, family, is_wide, input, output, scalar, argument...), sorted
   blas_others.def      OTHER(name), sorted
-  stubs_blas_N.S       the exported functions of libcublas.so.N
+  stubs_LIBRARY_N.S    the exported functions of libcublas.so.N and libcublasLt.so.N
 """
 
 import re
@@ -55,9 +55,13 @@ def main(output: Path) -> None:
     first_api = [name.removesuffix("_v2") for name in [*table, "cublasGetVersion_v2"]]
     write(output / "blas_routines.def", [f"ROUTINE({table[name]})" for name in sorted(table)])
     write(output / "blas_others.def", [f"OTHER({name})" for name in others])
-    for version, api in APIS.items():
-        stubs = [f"stub {name}, {api}" for name in sorted({*table, *others, *first_api})]
-        write(output / f"stubs_blas_{version}.S", ['#include "cuda/entry/stub.inc"', *stubs])
+    light = {name for name in others if name.startswith("cublasLt")}
+    libraries = {"cublas": {*table, *others, *first_api} - light, "cublasLt": light}
+    for library, names in libraries.items():
+        for version, api in APIS.items():
+            lines = ['#include "cuda/entry/stub.inc"']
+            lines += [f"stub {name}, {api}" for name in sorted(names)]
+            write(output / f"stubs_{library}_{version}.S", lines)
 
 
 if __name__ == "__main__":

@@ -111,3 +111,13 @@ const char *cublasGetStatusName(unsigned status) {
 const char *cublasGetStatusString(unsigned status) {
   return status < COUNT_OF(statuses) && statuses[status].text ? statuses[status].text : "<unknown>";
 }
+
+size_t cublasLtGetVersion(void) {
+  int version;
+  cublasGetVersion_v2(NULL, &version);
+  return version;
+}
+CUDA_ALIAS(cublasLtGetProperty, cublasGetProperty);
+CUDA_ALIAS(cublasLtGetCudartVersion, cublasGetCudartVersion);
+CUDA_ALIAS(cublasLtGetStatusName, cublasGetStatusName);
+CUDA_ALIAS(cublasLtGetStatusString, cublasGetStatusString);

@@ -73,13 +73,18 @@ static bool is_library(const char *name, const char *stem) {
 
 static const char *substitute_for(const char *name) {
   if (is_library(name, "libcuda")) return "libcuda.so.1";
-  bool is_blas = is_library(name, "libcublas");
-  if (!is_blas && !is_library(name, "libcudart")) return NULL;
-  const char *version = strstr(name, ".so") + strlen(".so");
-  if (!*version || strncmp(version, ".13", 3) == 0)
-    return is_blas ? "libcublas.so.13" : "libcudart.so.13";
-  if (strncmp(version, ".12", 3) != 0) return NULL;
-  return is_blas ? "libcublas.so.12" : "libcudart.so.12";
+  static const struct {
+    const char *stem, *latest, *earlier;
+  } versioned[] = {{"libcudart", "libcudart.so.13", "libcudart.so.12"},
+                   {"libcublas", "libcublas.so.13", "libcublas.so.12"},
+                   {"libcublasLt", "libcublasLt.so.13", "libcublasLt.so.12"}};
+  for (size_t i = 0; i < COUNT_OF(versioned); i++) {
+    if (!is_library(name, versioned[i].stem)) continue;
+    const char *version = strstr(name, ".so") + strlen(".so");
+    if (!*version || strncmp(version, ".13", 3) == 0) return versioned[i].latest;
+    if (strncmp(version, ".12", 3) == 0) return versioned[i].earlier;
+  }
+  return NULL;
 }
 
 // With an auditor, the loader lays out thread-local storage before it has seen the program's

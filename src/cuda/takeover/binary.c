@@ -85,12 +85,17 @@ const char *cuda_closed_library(const char *path) {
   static const struct {
     const char *prefix, *product;
   } libraries[] = {
-      {"libcublasLt", "cuBLASLt"}, {"libcublas.so.11", "cuBLAS 11"},
-      {"libnvblas", "NVBLAS"},     {"libcudnn", "cuDNN"},
-      {"libcufft", "cuFFT"},       {"libcusolver", "cuSOLVER"},
-      {"libcusparse", "cuSPARSE"}, {"libcutensor", "cuTENSOR"},
-      {"libcudss", "cuDSS"},       {"libnpp", "NPP"},
-      {"libnvjpeg", "nvJPEG"},     {"libnvinfer", "TensorRT"},
+      {"libcublas.so.11", "cuBLAS 11"},
+      {"libnvblas", "NVBLAS"},
+      {"libcudnn", "cuDNN"},
+      {"libcufft", "cuFFT"},
+      {"libcusolver", "cuSOLVER"},
+      {"libcusparse", "cuSPARSE"},
+      {"libcutensor", "cuTENSOR"},
+      {"libcudss", "cuDSS"},
+      {"libnpp", "NPP"},
+      {"libnvjpeg", "nvJPEG"},
+      {"libnvinfer", "TensorRT"},
   };
   const char *name = basename(path);
   for (size_t i = 0; i < COUNT_OF(libraries); i++)
