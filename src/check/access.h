@@ -40,6 +40,9 @@ void check_report_misaligned(const check_run *run);
 // race_quick.c
 void check_races(const check_run *run);
 
+// race.c: IR_AT_ACQUIRE.
+void check_observe(check_block *b, const ir_event *event);
+
 // undefined.c
 void check_undefined(const check_run *run);
 void check_absent_lane(check_block *b, ir_event *event, const ir_site *site);

@@ -21,7 +21,10 @@ static void hear(ir_event *event) {
   switch (site->point) {
   case IR_AT_ACCESS: check_access(b, event, site); break;
   case IR_AT_RELEASE: check_order_release(b, event, site); break;
-  case IR_AT_ACQUIRE: check_order_acquire(b, event); break;
+  case IR_AT_ACQUIRE:
+    check_order_acquire(b, event);
+    check_observe(b, event);
+    break;
   case IR_AT_FENCE: check_order_fence(b, event->first_thread, site->scope); break;
   case IR_AT_ARRIVAL: check_arrival(b, event, site); break;
   case IR_AT_DEPARTURE: check_departure(b, event, site); break;

@@ -221,7 +221,8 @@ static void record(const touch *t, check_cell floor) {
       if (*cells[i] >= floor && supersedes(t, *cells[i], floor)) *cells[i] = 0;
   } else if (supersedes(t, *cells[1], floor)) {
     *cells[1] = t->own;
-  } else if (supersedes(t, *cells[2], floor) || is_farther(t, *cells[1], *cells[2])) {
+  } else if (supersedes(t, *cells[2], floor) || (t->run->site->observes && t->own & CELL_WRITES) ||
+             is_farther(t, *cells[1], *cells[2])) {
     *cells[2] = t->own;
   }
 }
@@ -233,4 +234,30 @@ void check_race_in_word(const check_run *run, uint64_t word, check_cell own) {
   size_t plane = check_plane_size(shadow);
   touch t = {run, own, word, {cell, cell + plane, cell + 2 * plane}};
   if (!compare(&t, floor)) record(&t, floor);
+}
+
+// A thread that reads a word strongly comes after the strong writes that made its value, so the
+// block that draws the last ticket may clear the counter. Their cells go, and its own stands for
+// them. This only takes cells away, as other workers may have moved on since the read.
+void check_observe(check_block *b, const ir_event *event) {
+  const check_view *view = &b->views[event->site - 1];
+  const ir_site *access = &b->work->kernel->sites[event->site - 1];
+  IR_EACH_LANE (lane, event->active) {
+    uint64_t address = ir_event_address(event, lane);
+    uint32_t later = event->active & ~(uint32_t)low_mask(lane + 1);
+    if (address - view->first >= view->bytes || !view->shadow->cells ||
+        (later && ir_event_address(event, (unsigned)__builtin_ctz(later)) == address))
+      continue;
+    for (uint64_t at = address; at < MIN_OF(address + access->bytes, view->first + view->bytes);
+         at += CHECK_WORD) {
+      for (size_t plane = 1; plane < CHECK_PLANES; plane++) {
+        check_cell *cell = &view->shadow->cells[plane * check_plane_size(view->shadow) +
+                                                (at - view->shadow->first) / CHECK_WORD],
+                   c = *cell;
+        bool is_own = stamp_of(c) >= b->range_first && stamp_of(c) <= b->now &&
+                      thread_of(c) == event->first_thread + lane;
+        if (c & CELL_WRITES && scope_of(c) && !is_own) *cell = 0;
+      }
+    }
+  }
 }

@@ -128,8 +128,9 @@ IR_INLINE void visit_word(const check_run *run, check_cell *cell, uint64_t word,
   }
   // Reads among reads, or atomics among atomics.
   check_cell kind = own & CELL_WRITES ? CELL_WRITES | CELL_SCOPE : CELL_WRITES;
-  bool is_among_equals = (!(own & CELL_WRITES) || run->site->scope == IR_SCOPE_DEVICE) &&
-                         !(((first ^ own) | (second ^ own)) & kind);
+  bool is_among_equals =
+      (!(own & CELL_WRITES) || (run->site->scope == IR_SCOPE_DEVICE && !run->site->observes)) &&
+      !(((first ^ own) | (second ^ own)) & kind);
   if (cell[0] < floor && first >= floor && second >= floor && is_among_equals &&
       are_far_apart(run, first, second))
     return;

@@ -18,7 +18,9 @@ typedef enum ir_probes {
 typedef enum ir_point {
   IR_AT_ACCESS,  // before it; `marks` says which of the elements that it writes are undefined
   IR_AT_RELEASE, // before an arrival at an mbarrier, whose address this is
-  IR_AT_ACQUIRE, // after a strong read, or a test of an mbarrier, which succeeded in marks[0]
+  // After a strong read whose result is used, or a test of an mbarrier that succeeded in marks[0].
+  // The site before it is that of the access.
+  IR_AT_ACQUIRE,
   IR_AT_FENCE,
   IR_AT_ARRIVAL,     // before a block's or cluster's barrier; words[0] is its number
   IR_AT_DEPARTURE,   // after one that waits; likewise
@@ -57,6 +59,7 @@ struct ir_site {
   // Of an access.
   bool reads, writes;
   bool releases;      // without needing a fence before it
+  bool observes;      // an IR_AT_ACQUIRE follows
   bool accumulates;   // what it writes depends on what it reads
   bool has_data;      // it is a plain store, and `words` has what it stores
   bool is_collective; // the warp comes together to make it

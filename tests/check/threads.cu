@@ -175,6 +175,34 @@ CASE(locks_and_swaps) {
   under_locks<<<6, 40>>>(Memory<int>(4), Memory<unsigned long long>(1));
 }
 
+// case last_block_clears_the_counter
+__global__ void sum_in_last_block(unsigned *count, int *parts) {
+  __shared__ bool is_last;
+  if (!threadIdx.x) {
+    parts[blockIdx.x] = 1;
+    __threadfence();
+    is_last = atomicInc(count, gridDim.x) == gridDim.x - 1;
+  }
+  __syncthreads();
+  if (!is_last) return;
+  parts[gridDim.x + threadIdx.x] = parts[threadIdx.x];
+  if (threadIdx.x == 40) *count = 0;
+}
+CASE(last_block_clears_the_counter) {
+  Memory<unsigned> count(1);
+  Memory<int> parts(128);
+  for (int i = 0; i < 200; i++) sum_in_last_block<<<64, 64>>>(count, parts);
+}
+
+// case total_read_by_the_last_to_add
+__global__ void add_and_read(int *total) {
+  if (threadIdx.x % 32 == 0) atomicAdd(total, 1); // error: race
+  if (threadIdx.x == 96) total[1] = *total;       // error: race
+}
+CASE(total_read_by_the_last_to_add) {
+  add_and_read<<<1, 128>>>(Memory<int>(2));
+}
+
 // case named_barriers
 __global__ void produce_and_consume(int *out) {
   __shared__ int cells[32];
@@ -309,6 +337,29 @@ CASE(graph_without_an_edge) {
   for (int i = 0; i < 2; i++) cudaGraphAddKernelNode(&node, graph, nullptr, 0, &params);
   cudaGraphExec_t executable;
   cudaGraphInstantiate(&executable, graph);
+  cudaGraphLaunch(executable, 0);
+}
+
+// case loop_in_a_graph
+__global__ void count_down(int *x, cudaGraphConditionalHandle handle) {
+  cudaGraphSetConditional(handle, ++*x < 3);
+}
+CASE(loop_in_a_graph) {
+  Memory<int> x(1);
+  cudaGraph_t graph;
+  cudaGraphCreate(&graph, 0);
+  cudaGraphNodeParams loop = {cudaGraphNodeTypeConditional};
+  cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1, cudaGraphCondAssignDefault);
+  loop.conditional.type = cudaGraphCondTypeWhile;
+  loop.conditional.size = 1;
+  cudaGraphNode_t node;
+  cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop);
+  void *arguments[] = {&x.data, &loop.conditional.handle};
+  cudaKernelNodeParams params = {(void *)count_down, 1, 1, 0, arguments};
+  cudaGraphAddKernelNode(&node, loop.conditional.phGraph_out[0], nullptr, 0, &params);
+  cudaGraphExec_t executable;
+  cudaGraphInstantiate(&executable, graph);
+  cudaMemsetAsync(x, 0, sizeof(int));
   cudaGraphLaunch(executable, 0);
 }
 

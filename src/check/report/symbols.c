@@ -29,6 +29,9 @@ json_t *report_string(const char *text) {
 // The caller frees it.
 static char *demangled(const char *name) {
   int status = 0;
+  // With separate compilation nvcc puts the file's name before that of a static symbol.
+  if (strncmp(name, "__nv_static_", strlen("__nv_static_")) == 0 && strstr(name, "__Z"))
+    name = strstr(name, "__Z") + 1;
   char *plain = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
   if (!plain && !(plain = strdup(name))) abort();
   return plain;

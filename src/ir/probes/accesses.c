@@ -164,7 +164,7 @@ static void trim_load(draft *d, const ir_instr *load) {
   ir_site *site = &d->site;
   for (; site->elements > 1; site->elements--) {
     ir_operand last = load->dst[site->elements - 1];
-    if (last.kind == IR_REG && d->p->uses[last.id]) return;
+    if (last.kind == IR_REG && d->p->is_used[last.id]) return;
     site->bytes -= site->bytes / site->elements;
   }
 }
@@ -190,9 +190,10 @@ static bool probe_plain(ir_prober *p, ir_instr *instr) {
                     d.site.bytes <= 4 * IR_MAX_PROBE_WORDS;
   if (d.site.has_data) add_data(&d, instr->src + 1, count, bits);
   if (d.site.writes) add_marks(&d, instr->src + 1);
+  d.site.observes = d.site.scope && ir_has_used_result(p, instr);
   bool has_asked = d.site.reads && ask_for_undefs(&d, instr);
   ir_emit_probe(&d.b, d.site, &d.operands);
-  if (d.site.scope && form->dst_count) probe_acquire(&d, instr, (ir_operand){0});
+  if (d.site.observes) probe_acquire(&d, instr, (ir_operand){0});
   return has_asked;
 }
 

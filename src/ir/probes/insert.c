@@ -20,6 +20,35 @@ void ir_emit_probe(ir_builder *b, ir_site site, const ir_probe_operands *operand
   for (unsigned i = 0; i < form.dst_count; i++) probe->dst[i] = operands->results[i];
 }
 
+bool ir_has_used_result(const ir_prober *p, const ir_instr *instr) {
+  for (unsigned i = 0; i < instr->form.dst_count; i++)
+    if (instr->dst[i].kind == IR_REG && p->is_used[instr->dst[i].id]) return true;
+  return false;
+}
+
+static bool note_use(ir_prober *p, ir_operand operand) {
+  if (operand.kind != IR_REG || p->is_used[operand.id]) return false;
+  return p->is_used[operand.id] = true;
+}
+
+static void find_uses(ir_prober *p) {
+  const ir_function *function = p->function;
+  p->is_used = ARENA_ARRAY(&p->scratch, bool, p->register_count);
+  VEC_EACH (result, &function->results) note_use(p, *result);
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (uint32_t index = function->blocks.count; index-- > 0;) {
+      changed |= note_use(p, function->blocks.items[index]->condition);
+      for (const ir_instr *instr = function->blocks.items[index]->last; instr;
+           instr = instr->previous) {
+        if (!ir_has_used_result(p, instr) && instr->form.op != IR_OP_LD && ir_is_pure(instr))
+          continue;
+        for (unsigned i = 0; i < instr->form.src_count; i++) changed |= note_use(p, instr->src[i]);
+      }
+    }
+  }
+}
+
 static void probe_block(ir_prober *p, ir_block *block) {
   // The next instruction is taken before any is added after this one.
   IR_EACH_INSTR (instr, block) {
@@ -36,7 +65,7 @@ static void probe_block(ir_prober *p, ir_block *block) {
 static void probe_function(ir_program *program, ir_function *function) {
   ir_prober p = {program, function, .register_count = function->registers.count};
   ir_order_blocks(&p.scratch, program, function);
-  p.uses = ir_count_uses(&p.scratch, function);
+  find_uses(&p);
   ir_find_origins(&p);
   ir_find_swap_operands(&p);
   ir_find_undefs(&p);

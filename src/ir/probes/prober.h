@@ -17,7 +17,7 @@ typedef struct ir_prober {
   ir_function *function;
   arena scratch;
   uint32_t register_count; // before any probe; the tables below are this long
-  const uint32_t *uses;
+  bool *is_used;           // by more than instructions whose own results are not
   ir_origin *origins;
   bool *feeds_swap;   // its value is what a compare-and-swap expects
   ir_operand *undefs; // the predicate that says where it is undefined, if it can be
@@ -33,6 +33,8 @@ typedef struct ir_probe_operands {
 } ir_probe_operands;
 
 void ir_emit_probe(ir_builder *b, ir_site site, const ir_probe_operands *operands);
+
+bool ir_has_used_result(const ir_prober *p, const ir_instr *instr);
 
 // origins.c
 // Before inlining: makes an area of each object that the compiler has packed into a frame.

@@ -94,6 +94,7 @@ bool rt_plan_body(rt_task *task) {
   if (choice >= operation->data_size / sizeof(rt_graph *)) return false;
   rt_span body = rt_plan_graph(task->context, ((rt_graph *const *)operation->data)[choice]);
   if (type != CU_GRAPH_COND_TYPE_WHILE) operation->kind = RT_NOTHING;
+  clock_merge(&body.first->past, task->past);
   rt_task_follow(task, body.last);
   rt_task_release(body.first);
   return true;
