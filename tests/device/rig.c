@@ -10,8 +10,14 @@ static void require(bool condition, const char *message) {
 }
 
 device *rig_open(const char *name, unsigned threads) {
-  device_options options = {
-      .threads = threads, .plugin_folder = BUILD_FOLDER "/lib/margay", .always_compile = true};
+  return rig_open_monitored(name, threads, NULL);
+}
+
+device *rig_open_monitored(const char *name, unsigned threads, const device_monitor *monitor) {
+  device_options options = {.threads = threads,
+                            .plugin_folder = BUILD_FOLDER "/lib/margay",
+                            .always_compile = true,
+                            .monitor = monitor};
   diag error;
   device *d = device_open(name, &options, &error);
   require(d, error.text);

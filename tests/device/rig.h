@@ -8,6 +8,7 @@
 
 // `threads` is as in device_options. The cpu device compiles every kernel and has no cache.
 device *rig_open(const char *name, unsigned threads);
+device *rig_open_monitored(const char *name, unsigned threads, const device_monitor *monitor);
 
 typedef struct rig_module {
   device *device;

@@ -6,11 +6,13 @@
 
 #include "../rig.h"
 #include "kernel.h"
+#include "monitor.h"
 
 static const char usage[] =
     "usage: random_kernels FIRST COUNT    compare the devices on these seeds\n"
     "       random_kernels --print SEED   print a kernel's PTX\n"
-    "       random_kernels --shrink SEED  print as little of it as still differs\n";
+    "       random_kernels --shrink SEED  print as little of it as still differs\n"
+    "--probes before any of these puts every kind of probe in the compiled kernels.\n";
 
 // A crash or a hang ends only the child process in which kernels are compared.
 enum { SECONDS_FOR_A_KERNEL = 60, SECONDS_WHILE_SHRINKING = 10, BATCH = 100 };
@@ -20,8 +22,10 @@ typedef struct side {
   uint32_t *input, *output;
 } side;
 
-static side open_side(const char *name) {
-  side s = {.device = rig_open(name, 0)};
+static bool has_probes; // on the cpu device
+
+static side open_side(const char *name, const device_monitor *monitor) {
+  side s = {.device = rig_open_monitored(name, 0, monitor)};
   s.input = rig_allocate(s.device, RANDOM_INPUT_BYTES);
   s.output = rig_allocate(s.device, RANDOM_OUTPUT_BYTES);
   random_fill(s.input, RANDOM_INPUT_BYTES / 4, 1);
@@ -61,7 +65,7 @@ static bool agree(const side sides[2], const random_kernel *kernel, diag *why) {
 
 // Reports through `pipe` a byte for each seed: whether the devices agree.
 static void compare_in_child(uint64_t first, uint64_t count, const bool *omitted, int pipe) {
-  side sides[2] = {open_side("ref"), open_side("cpu")};
+  side sides[2] = {open_side("ref", NULL), open_side("cpu", has_probes ? &random_monitor : NULL)};
   for (uint64_t seed = first; seed < first + count; seed++) {
     alarm(omitted ? SECONDS_WHILE_SHRINKING : SECONDS_FOR_A_KERNEL);
     random_kernel kernel = random_kernel_make(seed, omitted);
@@ -146,6 +150,9 @@ static bool parse_number(const char *text, uint64_t *number) {
 
 int main(int count, char **arguments) {
   uint64_t first = 0, last = 0;
+  has_probes = count > 1 && strcmp(arguments[1], "--probes") == 0;
+  count -= has_probes;
+  arguments += has_probes;
   if (count == 3 && parse_number(arguments[2], &last)) {
     if (strcmp(arguments[1], "--print") == 0) return print(last, NULL);
     if (strcmp(arguments[1], "--shrink") == 0) return shrink(last);

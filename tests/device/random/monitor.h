@@ -1,0 +1,5 @@
+#pragma once
+
+#include "device/device.h"
+
+extern const device_monitor random_monitor;
