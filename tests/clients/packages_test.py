@@ -66,6 +66,7 @@ class Packages(Workspace):
         self.assertRegex(self.do("dpkg-deb", "--field", newest("*.deb"), "Depends"), "libdw1")
         self.do("dpkg-deb", "--extract", newest("*.deb"), "root")
         self.assert_works(self.folder / "root/usr")
+        self.assertTrue((self.folder / "root/usr/share/zsh/vendor-completions/_margay").is_file())
 
     def test_wheel(self) -> None:
         self.do(sys.executable, "-m", "venv", "--without-pip", "environment")
