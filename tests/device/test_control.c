@@ -9,6 +9,12 @@ static void lanes_reconverge_after_a_loop(void **state) {
   for (uint32_t t = 0; t < 40; t++) assert_int_equal(f->words[t], t < 32 ? 0xffffffff : 0xff);
 }
 
+static void warps_keep_roughly_in_step(void **state) {
+  fixture *f = *state;
+  expect_success(f, fixture_launch(f, "in_step", 1, 64, 100));
+  for (uint32_t t = 0; t < 64; t++) assert_int_equal(f->words[t], t ^ 32);
+}
+
 static void an_irreducible_loop_runs(void **state) {
   fixture *f = *state;
   expect_success(f, fixture_launch(f, "two_entries", 1, 50, 0));
@@ -79,6 +85,7 @@ static void a_deadlock_is_a_fault(void **state) {
 int main(void) {
   const struct CMUnitTest tests[] = {
       DEVICE_TEST(lanes_reconverge_after_a_loop),
+      DEVICE_TEST(warps_keep_roughly_in_step),
       DEVICE_TEST(an_irreducible_loop_runs),
       DEVICE_TEST(a_shuffle_waits_for_a_lane_that_has_yielded),
       DEVICE_TEST(lanes_meet_across_instructions_and_calls),

@@ -6,6 +6,10 @@
 // warp that contends with itself in a compare-and-swap loop leaves the loop together.
 enum { PATIENCE = 64 };
 
+// How often a warp goes round other loops in one turn. A GPU's warps keep roughly in step, and
+// programs that lack a barrier after a long loop depend on that.
+enum { ROUNDS_PER_TURN = 8 };
+
 static const uint32_t all_lanes = UINT32_MAX;
 
 // The lanes that are running.
@@ -98,6 +102,15 @@ static bool repeat(group *g, const ref_op *op) {
   if (++g->warp->repeats < PATIENCE) return go_to(g, op->targets[0]);
   g->warp->repeats = 0;
   g->warp->yielded |= g->lanes;
+  return stop_at(g, op->targets[0]);
+}
+
+// A turn in which some lanes have yielded is not cut short, so that all the others get to run.
+static bool jump(group *g, const ref_op *op) {
+  ref_warp *warp = g->warp;
+  if (op->targets[0] > g->pc || warp->yielded || ++warp->rounds < ROUNDS_PER_TURN)
+    return go_to(g, op->targets[0]);
+  warp->has_worked = true;
   return stop_at(g, op->targets[0]);
 }
 
@@ -199,7 +212,7 @@ static bool execute(group *g, const ref_op *op) {
     break;
   case REF_WARP_SYNC: return sync_warp(g, op);
   case REF_BARRIER: return arrive_at_barrier(g, op);
-  case REF_JUMP: return go_to(g, op->targets[0]);
+  case REF_JUMP: return jump(g, op);
   case REF_BRANCH: return branch(g, op);
   case REF_REPEAT: return repeat(g, op);
   case REF_CALL: return call(g, op);
@@ -247,9 +260,9 @@ static bool choose_group(ref_warp *warp, group *g) {
 
 void ref_warp_run(ref_warp *warp) {
   const ref_op *ops = warp->program->ops.items;
-  warp->yielded = 0;
+  warp->yielded = warp->rounds = 0;
   warp->has_run = warp->has_worked = false;
-  for (group g; choose_group(warp, &g);) {
+  for (group g; warp->rounds < ROUNDS_PER_TURN && choose_group(warp, &g);) {
     warp->has_run = true;
     do warp->has_worked |= ops[g.pc].is_work;
     while (execute(&g, &ops[g.pc]));

@@ -26,6 +26,7 @@ typedef struct ref_warp {
   uint32_t at_barrier;
   uint32_t yielded;         // has polled enough for this turn
   uint32_t repeats;         // of polling loops since lanes last yielded
+  uint32_t rounds;          // of other loops in this turn
   bool has_run, has_worked; // in this turn: any operation, and one that `is_work`
 
   uint64_t positions[IR_WARP_SIZE];
@@ -36,5 +37,5 @@ typedef struct ref_warp {
 
 // The fields up to `register_capacity` have been set.
 void ref_warp_start(ref_warp *warp, uint32_t lanes);
-// Runs lanes until each has exited, has yielded, or waits for others.
+// Runs lanes until each has exited, has yielded, or waits for others, or the turn is over.
 void ref_warp_run(ref_warp *warp);
