@@ -6,7 +6,11 @@
 #include "check/signals.h"
 #include "check/timeline.h"
 
-enum { CHECK_MOST_WARPS = IR_MAX_BLOCK_THREADS / IR_WARP_SIZE, CHECK_AGREEMENTS = 8 };
+enum {
+  CHECK_MOST_WARPS = IR_MAX_BLOCK_THREADS / IR_WARP_SIZE,
+  CHECK_AGREEMENTS = 8,
+  CHECK_BARRIERS = 17 /* the named ones, and the cluster's */
+};
 
 // What threads have learnt from others. The agents are warps and whole blocks, and times are
 // stamps.
@@ -29,6 +33,7 @@ typedef struct check_warp {
   bool has_pairs;  // and a lane follows another's below pairs[lane][other]
   uint32_t (*pairs)[IR_WARP_SIZE];
   uint32_t cached_first, cached_end; // stamps that are known to be in its past
+  uint8_t phases[CHECK_BARRIERS];    // at its latest arrivals
   uint32_t waiting;                  // lanes at a barrier for the whole block
   // Lanes that may be waiting in a warp instruction, and in any barrier; and the latest sites.
   uint32_t stopped_in[2], stopped_sites[2];
@@ -62,6 +67,7 @@ typedef struct check_block {
   check_knowledge arrived; // brought to the barrier for the whole block
   check_signals signals;   // those that only the block, or its cluster, can acquire
 
+  uint8_t phases[CHECK_BARRIERS]; // how often each has been seen to open
   bool is_gathering, has_diverged;
   uint32_t gathering_site, gathering_thread; // the first arrival at a barrier that has not opened
 

@@ -22,7 +22,7 @@ static void hear(ir_event *event) {
   case IR_AT_ACCESS: check_access(b, event, site); break;
   case IR_AT_RELEASE: check_order_release(b, event, site); break;
   case IR_AT_ACQUIRE:
-    check_order_acquire(b, event);
+    check_order_acquire(b, event, site);
     check_observe(b, event);
     break;
   case IR_AT_FENCE: check_order_fence(b, event->first_thread, site->scope); break;
@@ -86,6 +86,19 @@ static void finish_task(void *task) {
   check_shield_set_busy(false);
 }
 
+// It is checked as a write, where there is other work that it could race with.
+static void reach_free(void *record, vector_clock **past, const void *caller) {
+  check_task *task = start_task(past, caller);
+  const check_region *region = record;
+  if (check_wants(CHECK_RACE) && !task->follows_all)
+    check_transfer(task, &(device_transfer){.to = {region->address},
+                                            .width = region->bytes,
+                                            .height = 1,
+                                            .depth = 1,
+                                            .fill_size = 1});
+  finish_task(task);
+}
+
 static void remove_allocation(void *record, const void *caller) {
   check_remove_allocation(record, caller);
   if (!in_flight) check_regions_bury();
@@ -99,6 +112,7 @@ static const rt_observer observer = {
     .refuse_part = check_refuse_part,
     .add = check_add_allocation,
     .expose = check_expose_allocation,
+    .reach_free = reach_free,
     .remove = remove_allocation,
     .refuse_free = check_refuse_free,
     .enter = check_shield_admit,

@@ -7,10 +7,12 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "ir/semantics/mbarrier.h"
+
 enum {
   WHOLE_BLOCK = CHECK_MOST_WARPS, // as the number of a warp
   AGENTS_IN_BLOCK = 64,
-  CLUSTER_BARRIER = 16, // keys of signals; below it are the named barriers
+  CLUSTER_BARRIER = CHECK_BARRIERS - 1,
   LEAST_RANGE = 16,
   LARGEST_RANGE = 1 << 24,
   FOR_BLOCK = 0,
@@ -117,25 +119,43 @@ static vector_clock *past_of(check_block *b, uint32_t first_thread) {
   return past;
 }
 
-// The three clocks of a warp's knowledge go through three signals.
+// A quick thread arrives for a barrier's next phase while a slow one has yet to leave this phase.
+// So odd and even phases have their own signals, three each for the three clocks of a warp's
+// knowledge.
+static uint64_t barrier_key(uint32_t barrier, uint8_t phase) {
+  return 3 * (2 * (uint64_t)barrier + phase % 2);
+}
+
+static check_knowledge brought_to(const check_signals *signals, uint64_t key) {
+  return (check_knowledge){
+      check_signal_get(signals, key),
+      {check_signal_get(signals, key + 1), check_signal_get(signals, key + 2)}};
+}
+
+static void bring(check_signals *signals, uint64_t key, check_knowledge k) {
+  check_signal_release(signals, key, k.known);
+  for (unsigned i = 0; i < 2; i++) check_signal_release(signals, key + 1 + i, k.fenced[i]);
+}
+
 void check_order_barrier(check_block *b, const ir_event *event, const ir_site *site) {
-  check_knowledge *k = &check_warp_of(b, event->first_thread)->knowledge;
-  bool is_remote = site->is_cluster_barrier && b->cta->peers;
-  check_signals *signals = &(is_remote ? (check_block *)b->cta->peers[0]->watcher : b)->signals;
-  uint64_t key =
-      3 * (uint64_t)(site->is_cluster_barrier
+  check_warp *w = check_warp_of(b, event->first_thread);
+  check_block *keeper = site->is_cluster_barrier && b->cta->peers ? b->cta->peers[0]->watcher : b;
+  uint32_t barrier = site->is_cluster_barrier
                          ? CLUSTER_BARRIER
-                         : event->words[0][__builtin_ctz(event->active)] % CLUSTER_BARRIER);
-  if (site->point == IR_AT_DEPARTURE) {
-    learn(k, &(check_knowledge){
-                 check_signal_get(signals, key),
-                 {check_signal_get(signals, key + 1), check_signal_get(signals, key + 2)}});
+                         : event->words[0][__builtin_ctz(event->active)] % CLUSTER_BARRIER;
+  uint8_t *phase = &keeper->phases[barrier];
+  if (site->point == IR_AT_ARRIVAL) {
+    vector_clock *past = past_of(b, event->first_thread);
+    bring(&keeper->signals, barrier_key(barrier, w->phases[barrier] = *phase),
+          (check_knowledge){past, {w->knowledge.fenced[0], w->knowledge.fenced[1]}});
+    clock_clear(&past);
     return;
   }
-  vector_clock *past = past_of(b, event->first_thread);
-  check_signal_release(signals, key, past);
-  for (unsigned i = 0; i < 2; i++) check_signal_release(signals, key + 1 + i, k->fenced[i]);
-  clock_clear(&past);
+  check_knowledge brought = brought_to(&keeper->signals, barrier_key(barrier, w->phases[barrier]));
+  learn(&w->knowledge, &brought);
+  // The first to leave shows that the phase is over. Some may have arrived for the next already.
+  if (w->phases[barrier] == *phase)
+    bring(&keeper->signals, barrier_key(barrier, ++*phase), brought);
 }
 
 void check_order_lanes(check_block *b, uint32_t first_thread, uint32_t lanes, uint32_t members) {
@@ -181,6 +201,24 @@ check_block *check_holder_of(check_block *b, uint64_t address) {
     if ((key = ir_event_address(event, (unsigned)__builtin_ctzll(rest)) &                          \
                -(uint64_t)sizeof(uint32_t)) != last)
 
+// The barriers in memory have phases too: an mbarrier, and the grid's, whose top bit flips when all
+// have arrived. Returns the key of the phase in progress, or 0 for any other flag. Its neighbour,
+// `key ^ 1`, is that of the phase that ended last.
+static uint64_t phase_key(const check_block *b, const ir_site *site, uint64_t word,
+                          bool is_shared) {
+  const ir_grid *grid = b->cta->grid;
+  uint64_t workspace = (uint64_t)grid->envreg[1] << 32 | grid->envreg[2];
+  if (site->is_mbarrier && is_shared) return word + ir_mbarrier_parity((const void *)word);
+  return workspace && word == workspace + sizeof(uint32_t)
+             ? word + (*(const _Atomic uint32_t *)word >> 31)
+             : 0;
+}
+
+static void release(check_signals *signals, uint64_t word, uint64_t phase, vector_clock *clock) {
+  check_signal_release(signals, phase ? phase : word, clock);
+  if (phase) check_signal_release(signals, phase, check_signal_get(signals, phase ^ 1));
+}
+
 void check_order_release(check_block *b, const ir_event *event, const ir_site *site) {
   if (site->releases || site->point == IR_AT_RELEASE)
     check_order_fence(b, event->first_thread, site->scope);
@@ -188,28 +226,30 @@ void check_order_release(check_block *b, const ir_event *event, const ir_site *s
   if (!k->fenced[FOR_BLOCK]) return;
   EACH_FLAG(key, event) {
     check_block *holder = check_holder_of(b, key);
+    uint64_t phase = phase_key(b, site, key, holder);
     if (holder || site->scope == IR_SCOPE_BLOCK || k->fenced[FOR_BLOCK] != k->fenced[FOR_DEVICE])
-      check_signal_release(&(holder ? holder : b)->signals, key, k->fenced[FOR_BLOCK]);
+      release(&(holder ? holder : b)->signals, key, phase, k->fenced[FOR_BLOCK]);
     if (holder || site->scope == IR_SCOPE_BLOCK || !k->fenced[FOR_DEVICE]) continue;
     pthread_mutex_lock(&lock);
     has_device_signals = true;
-    check_signal_release(&device_signals, key, k->fenced[FOR_DEVICE]);
+    release(&device_signals, key, phase, k->fenced[FOR_DEVICE]);
     pthread_mutex_unlock(&lock);
   }
 }
 
 // What is acquired has been fenced already, so it is passed on without another fence.
-void check_order_acquire(check_block *b, const ir_event *event) {
+void check_order_acquire(check_block *b, const ir_event *event, const ir_site *site) {
   check_knowledge *k = &check_warp_of(b, event->first_thread)->knowledge;
   if (!has_device_signals && !b->signals.all.count && !b->cta->peers) return;
   EACH_FLAG(key, event) {
     const check_block *holder = check_holder_of(b, key);
-    vector_clock *clock = check_signal_get(&(holder ? holder : b)->signals, key);
+    uint64_t phase = phase_key(b, site, key, holder), seen = phase ? phase ^ 1 : key;
+    vector_clock *clock = check_signal_get(&(holder ? holder : b)->signals, seen);
     learn(k, &(check_knowledge){clock, {clock, NULL}});
     if (holder || !has_device_signals) continue;
     clock = NULL;
     pthread_mutex_lock(&lock);
-    clock_merge(&clock, check_signal_get(&device_signals, key));
+    clock_merge(&clock, check_signal_get(&device_signals, seen));
     pthread_mutex_unlock(&lock);
     learn(k, &(check_knowledge){clock, {clock, clock}});
     clock_clear(&clock);

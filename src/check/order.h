@@ -18,7 +18,7 @@ void check_order_lanes(check_block *b, uint32_t first_thread, uint32_t lanes, ui
 void check_order_fence(check_block *b, uint32_t first_thread, ir_scope scope);
 // Before a strong write or IR_AT_RELEASE; after a strong read.
 void check_order_release(check_block *b, const ir_event *event, const ir_site *site);
-void check_order_acquire(check_block *b, const ir_event *event);
+void check_order_acquire(check_block *b, const ir_event *event, const ir_site *site);
 
 // Nothing is in flight, and what is starting follows all that came before.
 void check_order_forget(void);

@@ -58,7 +58,7 @@ static check_place place_of(check_block *b, check_cell c, const check_work **wor
 }
 
 static const char *noun_of(const check_work *work, check_cell c) {
-  if (!work->kernel) return c & CELL_WRITES ? "write by a copy or fill" : "read by a copy";
+  if (!work->kernel) return c & CELL_WRITES ? "write by a copy, fill or free" : "read by a copy";
   if (site_of(c) != CELL_UNKNOWN_SITE) return check_access_noun(&work->kernel->sites[site_of(c)]);
   return c & CELL_WRITES ? "write" : "read";
 }

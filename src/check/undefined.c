@@ -1,6 +1,6 @@
 // Unwritten memory. Reading it is no error, as libraries copy padding and unused items about. A
 // read is noted, the value is followed through registers and memory, and the read is reported once
-// the value decides a branch or an address, or reaches the host.
+// the value decides a branch or an address, or goes into a result.
 #include <inttypes.h>
 #include <pthread.h>
 #include <string.h>
@@ -13,6 +13,7 @@ typedef struct origin {
   const ir_site *site;
   check_place place, made;
   check_words where;
+  bool is_shared;
 } origin;
 
 enum { FIRST_ORIGIN = CHECK_UNWRITTEN + 1, LAST_ORIGIN = CHECK_DEFINED - 1 };
@@ -34,6 +35,7 @@ static uint8_t number_of(const check_run *run, uint32_t thread, uint64_t address
     *o = (origin){run->site, .place = check_place_of(b, thread, run->event->site)};
     const check_region *region =
         run->shadow && !run->shadow->is_shared ? check_region_at(address) : NULL;
+    o->is_shared = run->shadow && run->shadow->is_shared;
     if (region) o->made = region->made;
     if (run->shadow) o->where = check_describe(b, run->shadow, address);
   }
@@ -88,6 +90,15 @@ static uint8_t read_element(const check_run *run, uint32_t lane, uint64_t addres
   return run->block->last_origin = run->block->origins[thread] = number;
 }
 
+// Unwritten global memory that is only moved may be padding or spare capacity. Whatever else a
+// kernel leaves in global memory is its result.
+static void check_stored(const check_run *run, uint32_t thread, uint8_t state) {
+  if (run->shadow->is_shared || state == CHECK_UNWRITTEN || state == CHECK_DEFINED) return;
+  if (run->site->only_moves && !origins[state].is_shared && !run->shadow->host_reads) return;
+  check_place use = check_place_of(run->block, thread, run->event->site);
+  report(state, &use, "goes into a result here");
+}
+
 static void visit_lane(const check_run *run, uint32_t lane, uint64_t address) {
   const ir_site *site = run->site;
   ir_event *event = run->event;
@@ -98,9 +109,7 @@ static void visit_lane(const check_run *run, uint32_t lane, uint64_t address) {
   // Beside good elements it is likely padding, which may go to the host.
   uint8_t stored = marked == site->elements ? origin_in(run->block, thread) : CHECK_UNWRITTEN;
   if (!check_has_states(run->shadow)) {
-    if (!run->shadow->host_reads) return;
-    check_place use = check_place_of(run->block, thread, event->site);
-    report(stored, &use, "is stored here, in memory that the host reads");
+    check_stored(run, thread, stored);
     return;
   }
   for (unsigned i = 0; i < site->elements; i++, address += bytes) {
@@ -108,7 +117,9 @@ static void visit_lane(const check_run *run, uint32_t lane, uint64_t address) {
     event->results[i] |= (uint32_t)(old != 0) << lane;
     if (site->mark_count && event->marks[i] >> lane & 1) state = stored;
     if (site->accumulates && old) state = old;
-    if (site->writes) memset(run->shadow->states + (address - run->shadow->first), state, bytes);
+    if (!site->writes) continue;
+    memset(run->shadow->states + (address - run->shadow->first), state, bytes);
+    check_stored(run, thread, state);
   }
 }
 

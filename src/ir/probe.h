@@ -54,7 +54,7 @@ struct ir_site {
   uint8_t word_count, mark_count;
   bool is_whole_barrier; // for all the block's threads
   bool must_converge;    // and they must all be at this one, as with __syncthreads
-  bool is_cluster_barrier, waits;
+  bool is_cluster_barrier, is_mbarrier, waits;
 
   // Of an access.
   bool reads, writes;
@@ -62,6 +62,7 @@ struct ir_site {
   bool observes;      // an IR_AT_ACQUIRE follows
   bool accumulates;   // what it writes depends on what it reads
   bool has_data;      // it is a plain store, and `words` has what it stores
+  bool only_moves;    // what it stores was loaded, and not computed
   bool is_collective; // the warp comes together to make it
   bool is_shared, is_local, is_constant;
   bool may_skip;

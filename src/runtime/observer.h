@@ -25,6 +25,8 @@ typedef struct rt_observer {
   void *(*add)(const rt_allocation *allocation);
   // From now on it can be read and written in ways that no tool sees.
   void (*expose)(void *record);
+  // A stream has reached the allocation's free, which adds itself to the past. `remove` comes next.
+  void (*reach_free)(void *record, vector_clock **past, const void *caller);
   // With no `caller`, it never was the program's.
   void (*remove)(void *record, const void *caller);
   // The program wants to free an address at which no allocation starts.

@@ -228,6 +228,34 @@ CASE(unwritten_term_of_a_result) {
   cudaMemcpy(&result, copy, sizeof result, cudaMemcpyDeviceToHost);
 }
 
+// case results_that_are_never_fetched
+__global__ void accumulate(float *sums, float *edges) {
+  __shared__ float tile[33];
+  tile[threadIdx.x] = 1;
+  __syncthreads();
+  sums[threadIdx.x] += 1;                     // error: uninitialized
+  edges[threadIdx.x] = tile[threadIdx.x + 1]; // error: uninitialized
+}
+CASE(results_that_are_never_fetched) {
+  accumulate<<<1, 32>>>(Memory<float>(32, false), Memory<float>(32));
+}
+
+// case moved_and_then_fetched
+__global__ void move_spare(const int *in, int *out) {
+  out[threadIdx.x] = in[threadIdx.x];
+}
+__global__ void move_wanted(const int *in, int *out) {
+  out[threadIdx.x] = in[31 - threadIdx.x]; // error: uninitialized
+}
+CASE(moved_and_then_fetched) {
+  Memory<int> in(32, false), spare(32), wanted(32), copy(32);
+  move_spare<<<1, 32>>>(in, spare);
+  move_wanted<<<1, 32>>>(in, wanted);
+  cudaMemcpy(copy, wanted, sizeof(int), cudaMemcpyDeviceToDevice);
+  int first;
+  cudaMemcpy(&first, copy, sizeof first, cudaMemcpyDeviceToHost);
+}
+
 // case counter_never_cleared
 __global__ void count_threads(int *counter) {
   atomicAdd(counter, 1); // error: uninitialized

@@ -1,8 +1,12 @@
 // Races and barriers. See cases.h.
 #include <atomic>
+#include <cooperative_groups.h>
 #include <cuda/atomic>
+#include <cuda/barrier>
 
 #include "cases.h"
+
+namespace cg = cooperative_groups;
 
 // case same_value
 __global__ void raise_flags(int *flag, char *bytes, double2 *wide) {
@@ -221,6 +225,49 @@ CASE(named_barriers) {
   produce_and_consume<<<1, 96>>>(Memory<int>(64));
 }
 
+// case grid_barrier_missing_in_a_loop
+__global__ void swap_in_grid(int *a, int *b, int rounds) {
+  cg::grid_group grid = cg::this_grid();
+  int own = grid.thread_rank(), other = (own + 70) % grid.size();
+  for (int i = 0; i < rounds; i++) {
+    b[own] = i + a[other]; // error: race
+    grid.sync();
+    a[own] = i; // error: race
+  }
+}
+CASE(grid_barrier_missing_in_a_loop) {
+  Memory<int> a(256), b(256);
+  int rounds = 3;
+  void *arguments[] = {&a.data, &b.data, &rounds};
+  cudaLaunchCooperativeKernel((void *)swap_in_grid, 4, 64, arguments);
+}
+
+// case between_two_barriers_of_other_kinds
+__global__ void __cluster_dims__(2) meet_in_three_ways(int *out) {
+  __shared__ int cells[3][64];
+#pragma nv_diag_suppress static_var_with_dynamic_init
+  __shared__ cuda::barrier<cuda::thread_scope_block> barrier;
+  cg::cluster_group cluster = cg::this_cluster();
+  int t = threadIdx.x, sum = cells[0][t] = cells[1][t] = cells[2][t] = 0;
+  if (!t) init(&barrier, 64);
+  cluster.sync();
+  cells[0][t] = 1;                                                         // error: race
+  sum += *cluster.map_shared_rank(&cells[0][t], cluster.block_rank() ^ 1); // error: race
+  cluster.sync();
+  barrier.arrive_and_wait();
+  cells[1][t] = 1;         // error: race
+  sum += cells[1][t ^ 32]; // error: race
+  barrier.arrive_and_wait();
+  asm volatile("bar.sync 1, 64;" ::: "memory");
+  cells[2][t] = 1;         // error: race
+  sum += cells[2][t ^ 32]; // error: race
+  asm volatile("bar.sync 1, 64;" ::: "memory");
+  out[blockIdx.x * 64 + t] = sum + cells[0][63 - t] + cells[1][63 - t] + cells[2][63 - t];
+}
+CASE(between_two_barriers_of_other_kinds) {
+  meet_in_three_ways<<<2, 64>>>(Memory<int>(128));
+}
+
 // case half_warps
 __global__ void swap_in_halves(int *out) {
   __shared__ int cells[32];
@@ -321,6 +368,24 @@ CASE(waiting_for_the_wrong_event) {
   nanosleep(&while_it_ends, nullptr);
   cudaStreamWaitEvent(second, event);
   set_second<<<1, 1, 0, second>>>(x);
+}
+
+// case freed_in_another_stream
+__global__ void fill_pooled(int *x) {
+  *x = 1; // error: race
+}
+CASE(freed_in_another_stream) {
+  cudaStream_t first = new_stream();
+  int *x;
+  cudaMallocAsync(&x, sizeof *x, first);
+  fill_pooled<<<1, 1, 0, first>>>(x);
+  // A word of managed memory tells the host that the kernel is done, but orders nothing.
+  int *is_done;
+  cudaMallocManaged(&is_done, sizeof *is_done);
+  cudaMemsetAsync(is_done, 1, sizeof *is_done, first);
+  while (!*(volatile int *)is_done) continue;
+  cudaFreeAsync(x, new_stream()); // error: race
+  cudaFree(is_done);
 }
 
 // case graph_without_an_edge

@@ -109,8 +109,11 @@ static bool follows_undefs(const draft *d) {
 }
 
 static void add_marks(draft *d, const ir_operand *data) {
-  for (unsigned i = 0; follows_undefs(d) && i < d->site.elements; i++)
+  d->site.only_moves = !d->site.accumulates;
+  for (unsigned i = 0; follows_undefs(d) && i < d->site.elements; i++) {
     d->operands.marks[d->site.mark_count++] = ir_undef_of(d->p, data[i]);
+    d->site.only_moves &= data[i].kind != IR_REG || !d->p->is_computed[data[i].id];
+  }
 }
 
 // Returns whether it has asked for them.
@@ -136,10 +139,10 @@ static void probe_acquire(draft *d, ir_instr *instr, ir_operand succeeded) {
     ir_emit_move(&d->b, ir_address_base(operands.address), base);
   }
   ir_builder after = ir_builder_after(d->p->program, d->p->function, instr);
-  ir_emit_probe(
-      &after,
-      (ir_site){IR_AT_ACQUIRE, .scope = d->site.scope, .mark_count = succeeded.kind == IR_REG},
-      &operands);
+  ir_emit_probe(&after,
+                (ir_site){IR_AT_ACQUIRE, .scope = d->site.scope, .is_mbarrier = d->site.is_mbarrier,
+                          .mark_count = succeeded.kind == IR_REG},
+                &operands);
 }
 
 static ir_scope scope_of_access(const ir_prober *p, const ir_instr *instr) {
@@ -200,7 +203,8 @@ static bool probe_plain(ir_prober *p, ir_instr *instr) {
 static void probe_release(ir_prober *p, ir_instr *instr, ir_operand barrier, ir_word space) {
   draft d = start(p, instr, sizeof(uint64_t));
   if (!has_probes(p, IR_PROBE_ORDER) || !aim(&d, barrier, space)) return;
-  ir_emit_probe(&d.b, (ir_site){IR_AT_RELEASE, .scope = IR_SCOPE_BLOCK}, &d.operands);
+  ir_emit_probe(&d.b, (ir_site){IR_AT_RELEASE, .scope = IR_SCOPE_BLOCK, .is_mbarrier = true},
+                &d.operands);
 }
 
 // The barrier's own word is only checked for its place.
@@ -208,6 +212,7 @@ static void probe_mbarrier(ir_prober *p, ir_instr *instr) {
   draft d = start(p, instr, sizeof(uint64_t));
   ir_op op = instr->form.op;
   d.site.scope = IR_SCOPE_BLOCK;
+  d.site.is_mbarrier = true;
   if (!aim(&d, instr->src[0], space_of(&instr->form, 0))) return;
   ir_emit_probe(&d.b, d.site, &d.operands);
   if (op == IR_OP_MBARRIER_TEST_WAIT || op == IR_OP_MBARRIER_TRY_WAIT)

@@ -20,6 +20,7 @@ typedef struct ir_prober {
   bool *is_used;           // by more than instructions whose own results are not
   ir_origin *origins;
   bool *feeds_swap;   // its value is what a compare-and-swap expects
+  bool *is_computed;  // from an undefined value, by more than moves
   ir_operand *undefs; // the predicate that says where it is undefined, if it can be
 } ir_prober;
 

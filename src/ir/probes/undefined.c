@@ -30,7 +30,18 @@ static bool can_make_undefined(const ir_prober *p, const ir_instr *instr) {
   return loads(instr) || instr->form.op == IR_OP_SHFL;
 }
 
+static bool computes(const ir_prober *p, const ir_instr *instr) {
+  ir_op op = instr->form.op;
+  bool moves =
+      op == IR_OP_MOV || op == IR_OP_SELP || op == IR_OP_SHFL || ir_is_plain(instr, IR_OP_CVT);
+  for (unsigned i = 0; passes_on(instr) && i < instr->form.src_count; i++)
+    if (may_be_undefined(p, instr->src[i]) && (!moves || p->is_computed[instr->src[i].id]))
+      return true;
+  return false;
+}
+
 void ir_find_undefs(ir_prober *p) {
+  p->is_computed = ARENA_ARRAY(&p->scratch, bool, p->register_count);
   if (!(p->program->probes & IR_PROBE_UNDEFINED)) return;
   p->undefs = ARENA_ARRAY(&p->scratch, ir_operand, p->register_count);
   for (bool changed = true; changed;) {
@@ -38,6 +49,8 @@ void ir_find_undefs(ir_prober *p) {
     IR_EACH_IN_FUNCTION (instr, p->function) {
       for (unsigned i = 0; i < instr->form.dst_count; i++) {
         ir_operand result = instr->dst[i];
+        if (result.kind == IR_REG && !p->is_computed[result.id] && computes(p, instr))
+          changed = p->is_computed[result.id] = true;
         if (result.kind != IR_REG || may_be_undefined(p, result) || !can_make_undefined(p, instr))
           continue;
         p->undefs[result.id] = ir_new_register(p->program, p->function, 1);

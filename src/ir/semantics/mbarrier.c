@@ -35,6 +35,10 @@ static void expect_bytes(uint8_t *at, int64_t bytes) {
   write_state(at, state);
 }
 
+unsigned ir_mbarrier_parity(const void *barrier) {
+  return read_state(barrier).parity;
+}
+
 void ir_mbarrier_complete(uint8_t *barrier, uint32_t bytes) {
   expect_bytes(barrier, -(int64_t)bytes);
 }

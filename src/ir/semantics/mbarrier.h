@@ -5,4 +5,6 @@
 #include <stdint.h>
 
 // Reports that an asynchronous operation has moved this many bytes.
+// Of the phase in progress.
+unsigned ir_mbarrier_parity(const void *barrier);
 void ir_mbarrier_complete(uint8_t *barrier, uint32_t bytes);

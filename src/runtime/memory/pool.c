@@ -211,7 +211,10 @@ static const rt_memory_source pool_memory = {
 
 static bool reach_free(void *argument) {
   pending_free *pending = argument;
-  if (pending->record) rt_get_observer()->remove(pending->record, pending->caller);
+  if (pending->record) {
+    rt_get_observer()->reach_free(pending->record, &pending->task->past, pending->caller);
+    rt_get_observer()->remove(pending->record, pending->caller);
+  }
   if (pending->freed) make_idle(pending->freed);
   free(pending);
   return true;
