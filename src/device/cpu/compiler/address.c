@@ -75,6 +75,8 @@ emit_access emit_describe_access(emitter *e, const ir_instr *instr, unsigned cou
                         count,
                         count * ir_type_bits(form->types[0]) / 8,
                         .is_volatile = ir_is_ordered(form)};
+  // Programs pass a flag and a value between blocks in one vector, which must not be torn.
+  access.is_volatile |= count > 1 && IR_WHICH(form, IR_W_CG, IR_W_CV, IR_W_WT);
   ir_operand address = ir_address_base(instr->src[0]);
   ir_shape shape = emit_shape(e, address);
   int64_t offset = address.kind == IR_REG ? instr->src[0].value : 0;

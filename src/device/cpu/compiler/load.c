@@ -29,6 +29,12 @@ static void unpack(emitter *e, const emit_access *a, value packed, value *result
 }
 
 static void load_uniform(emitter *e, const emit_access *a, value pointer, value *results) {
+  if (a->is_volatile && a->count > 1) {
+    LLVMTypeRef row = LLVMVectorType(ll_type(e, a->type), a->count);
+    value whole = ll_cast(e, load_at(e, a, a->bytes <= 8 ? unit_type(e, a) : row, pointer), row);
+    for (unsigned i = 0; i < a->count; i++) results[i] = ll_extract(e, whole, ll_i32(e, i));
+    return;
+  }
   for (unsigned i = 0; i < a->count; i++)
     results[i] = load_at(e, a, ll_type(e, a->type),
                          ll_offset(e, pointer, ll_i64(e, i * a->bytes / a->count)));

@@ -16,13 +16,20 @@ static value element_pointer(emitter *e, const emit_access *a, value pointer, un
 
 // The last lane wins, as in the interpreter.
 static void store_uniform(emitter *e, const emit_access *a) {
+  bool is_whole = a->is_volatile && a->count > 1;
+  value row = LLVMGetPoison(LLVMVectorType(ll_type(e, a->type), a->count));
   for (unsigned i = 0; i < a->count; i++) {
     ir_operand source = a->instr->src[1 + i];
     value x = ir_is_uniform(emit_shape(e, source))
                   ? emit_scalar(e, source, a->type)
                   : ll_extract(e, emit_vector(e, source, a->type), emit_last_lane(e));
-    store_at(e, a, x, element_pointer(e, a, a->at.base, i));
+    if (is_whole)
+      row = LLVMBuildInsertElement(e->b, row, x, ll_i32(e, i), "");
+    else
+      store_at(e, a, x, element_pointer(e, a, a->at.base, i));
   }
+  if (is_whole)
+    store_at(e, a, a->bytes <= 8 ? ll_cast(e, row, ll_int(e, 8 * a->bytes)) : row, a->at.base);
 }
 
 // A vector with each lane's elements together.
