@@ -56,13 +56,22 @@ static void spare_thread_storage(cli_environment *environment, unsigned long byt
   prepend(environment, "GLIBC_TUNABLES", item, key);
 }
 
+// The rest is left as it is, since an empty item means the current folder.
+static void add_library_folder(cli_environment *environment, const char *folder) {
+  const char *old = value_of(environment, "LD_LIBRARY_PATH");
+  char *list = arena_alloc(&environment->arena, strlen(old) + strlen(folder) + 2);
+  char *end = stpcpy(list, old);
+  if (!strstr(old, folder)) stpcpy(stpcpy(end, *old ? ":" : ""), folder);
+  set(environment, "LD_LIBRARY_PATH", list);
+}
+
 static bool add_loader_variables(cli_environment *environment, diag *error) {
   char folder[PATH_MAX], auditor[PATH_MAX + 32];
   if (!cli_library_folder(folder, error)) return false;
   snprintf(auditor, sizeof auditor, "%s/libmargay-audit.so", folder);
   prepend(environment, "LD_AUDIT", auditor, "/libmargay-audit.so");
   // For clients that look for the driver's file before they ask the loader, as Triton does.
-  prepend(environment, "LD_LIBRARY_PATH", folder, folder);
+  add_library_folder(environment, folder);
   // For sm_90, Triton uses wgmma and tensor maps, which Margay lacks.
   if (!getenv("TRITON_OVERRIDE_ARCH")) set(environment, "TRITON_OVERRIDE_ARCH", "sm89");
   spare_thread_storage(environment, 4096); // enough for jemalloc

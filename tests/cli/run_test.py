@@ -73,6 +73,12 @@ class Running(Case):
         script = 'eval "$("$0" env --device=ref)" && "$1" && echo $MARGAY_DEVICE'
         self.assert_prints(self.command("sh", "-c", script, MARGAY, SUBJECT), NINE + "ref\n")
 
+    def test_the_library_path_only_grows_once(self) -> None:
+        result = self.margay(
+            "run", MARGAY, "run", "printenv", "LD_LIBRARY_PATH", LD_LIBRARY_PATH="/a::/b"
+        )
+        self.assert_prints(result, f"/a::/b:{MARGAY.resolve().parents[1]}/lib/margay\n")
+
     def test_a_moved_tree_works(self) -> None:
         moved = self.folder / "it's moved"
         shutil.copytree(MARGAY.parents[1] / "lib", moved / "lib")
