@@ -1,4 +1,5 @@
 // CUB device-wide algorithms: radix sort of keys and pairs, select, histogram.
+#include <chrono>
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_select.cuh>
@@ -20,6 +21,23 @@ template <class Algorithm> void with_scratch(Algorithm algorithm) {
   Buffer<char> scratch(bytes);
   CHECK(algorithm(scratch.ptr, bytes));
   SYNC();
+}
+
+// Blocks pass on a flag and a count in one vector. A device that tears it is only now and then
+// wrong, so this repeats for a second. It prints nothing unless a count is wrong.
+static void select_repeatedly() {
+  using namespace std::chrono;
+  const int n = 1 << 17;
+  Buffer<u32> zeros(n), selected(n);
+  Buffer<int> count(1);
+  steady_clock::time_point end;
+  for (int round = 0; round < 2 || steady_clock::now() < end; round++) {
+    with_scratch([&](void *p, size_t &bytes) {
+      return cub::DeviceSelect::If(p, bytes, zeros.ptr, selected.ptr, count.ptr, n, MultipleOf{7});
+    });
+    if (count.host()[0] != n) printf("round %d kept %d of %d\n", round, count.host()[0], n);
+    if (round == 0) end = steady_clock::now() + seconds(1);
+  }
 }
 
 int main() {
@@ -54,4 +72,5 @@ int main() {
   });
   print_hash("histogram", bins.host());
   printf("histogram total: %d\n", sum_of<int>(bins.host()));
+  select_repeatedly();
 }
