@@ -54,6 +54,7 @@ class Reports(unittest.TestCase):
     def test_without_lines_it_gives_the_ptx_and_the_flags(self) -> None:
         result = self.check(BARE, "stencil_in_place")
         self.assertRegex(result.stderr, r"\A\S+:[1-9]\d*: error: race: ")
+        self.assertNotIn(" | ", result.stderr)
         self.assertIn("build with -lineinfo", result.stderr)
         self.assertIn("build with -g", result.stderr)
 

@@ -166,14 +166,21 @@ static bool is_library_file(const char *path) {
   return false;
 }
 
+// Without lines, only its name shows that a function is from a header.
+static bool is_library_frame(const json_t *frame) {
+  const char *function = report_text(frame, "function");
+  if (is_library_file(report_text(frame, "file"))) return true;
+  return !report_number(frame, "line") &&
+         (strstr(function, "cudaError cuda") == function || strstr(function, "thrust::THRUST_"));
+}
+
 // The innermost of the user's frames that has a line; or the outermost with a line; or the first.
 static size_t choose_frame(const json_t *frames) {
   size_t count = json_array_size(frames), best = 0;
   int best_rank = -1;
   for (size_t i = 0; i < count; i++) {
     const json_t *frame = json_array_get(frames, i);
-    int rank =
-        2 * !is_library_file(report_text(frame, "file")) + (report_number(frame, "line") > 0);
+    int rank = 2 * !is_library_frame(frame) + (report_number(frame, "line") > 0);
     if (rank > best_rank || (rank == 1 && best_rank == 1)) best = i, best_rank = rank;
   }
   return best;

@@ -42,8 +42,10 @@ static void print_source(FILE *out, const char *path, int number) {
   char *line = NULL;
   size_t capacity = 0;
   int read = 0;
-  while (read < number && getline(&line, &capacity, file) >= 0) read++;
-  if (read == number && strncmp(line, "\177ELF", 4) != 0) {
+  // A line of PTX is counted in text that its binary only contains.
+  for (ssize_t length = 0; read < number && (length = getline(&line, &capacity, file)) >= 0; read++)
+    if (memchr(line, 0, (size_t)length)) break;
+  if (read == number) {
     line[strcspn(line, "\r\n")] = '\0';
     fprintf(out, "%6d | ", number);
     print_plainly(out, line + (strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0),
