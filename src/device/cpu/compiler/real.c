@@ -198,6 +198,16 @@ static value rounded(emitter *e, const ir_instr *instr, value a, value b, value 
   }
 }
 
+// LLVM may reduce x + 0 or x * 1 to x, which then does not pass through the processor's flushing.
+static bool may_fold_away(const ir_instr *instr) {
+  bool adds = instr->form.op == IR_OP_ADD || instr->form.op == IR_OP_SUB;
+  for (unsigned i = instr->form.op == IR_OP_DIV; instr->form.src_count == 2 && i < 2; i++) {
+    float size = fabsf(ir_as_f32((uint64_t)instr->src[i].value));
+    if (instr->src[i].kind == IR_IMM && (adds ? size < 0x1p-126F : size == 1)) return true;
+  }
+  return false;
+}
+
 value emit_real(emitter *e, const ir_instr *instr) {
   const ir_form *form = &instr->form;
   ir_type type = form->types[0];
@@ -219,6 +229,7 @@ value emit_real(emitter *e, const ir_instr *instr) {
     return coarse_root(e, form, x[0]);
   value result = rounded(e, instr, x[0], x[1], x[2]);
   if (!result) return NULL;
+  if (e->plan->flushes_always && may_fold_away(instr)) result = flush(e, result);
   bool scales = form->op == IR_OP_MUL || form->op == IR_OP_DIV || x[2];
   if (type != IR_F32 || !must_flush(e, form) || !scales || IR_WHICH(form, IR_W_APPROX, IR_W_RM))
     return emit_real_result(e, form, result);
