@@ -5,7 +5,8 @@
 
 #include "device/cpu/compiler/control.h"
 
-// An edge that blends more vectors than this is skipped when no lane takes it.
+// An edge that blends more vectors than this is skipped when no lane takes it. So is any that
+// leaves a loop, since in most rounds no lane does.
 enum { MOST_UNCONDITIONAL_BLENDS = 2 };
 
 static control_block *state_of(const control *c, const ir_block *block) {
@@ -70,7 +71,9 @@ static void send(control *c, const emit_transfer *transfer, value mask, bool is_
     exit_lanes(e, mask);
     return;
   }
-  if (!is_certain && transfer->blends > MOST_UNCONDITIONAL_BLENDS) {
+  const ir_loop *loop = e->shapes->cfg.loop_of[e->block->index];
+  bool leaves_loop = loop && !ir_loop_contains(loop, to);
+  if (!is_certain && transfer->blends > (leaves_loop ? 0 : MOST_UNCONDITIONAL_BLENDS)) {
     ll_choice any = ll_if(e, ll_test(e, LLVMIntNE, mask, 0), LL_EVEN);
     emit_write_phis(e, transfer, mask);
     ll_end(e, &any, NULL);
