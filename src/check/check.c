@@ -34,6 +34,7 @@ static void hear(ir_event *event) {
   case IR_AT_ABSENT_LANE: check_absent_lane(b, event, site); break;
   case IR_AT_BRANCH:
   case IR_AT_ADDRESS: check_use(b, event, site); break;
+  case IR_AT_BLOCK: break;
   }
 }
 

@@ -129,6 +129,7 @@ ir_block *ir_split_block(ir_program *program, ir_function *function, ir_block *b
     }
   }
   ir_set_jump(program, block, rest);
+  block->ending_place = (ir_place){0};
   VEC_PUSH(&program->arena, &rest->preds, block);
   return rest;
 }

@@ -44,7 +44,8 @@ typedef struct ir_grid {
   // For a kernel with probes (probe.h).
   const ir_site *sites;
   void (*listen)(ir_event *event);
-  void *watcher; // the listener's own
+  void *watcher;      // the listener's own
+  uint32_t registers; // that a thread would have on a GPU, or 0
 } ir_grid;
 
 // One running block of threads.

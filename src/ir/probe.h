@@ -13,6 +13,9 @@ typedef enum ir_probes {
   IR_PROBE_ORDER = 1 << 3,    // all that orders one thread's accesses with another's
   // Values that the listener calls undefined as they are loaded are followed through registers.
   IR_PROBE_UNDEFINED = 1 << 4,
+  // Every basic block but a bare exit. Blocks then end at barriers and calls, and of the accesses
+  // none is skipped, but those to local memory and to a fixed constant are not probed.
+  IR_PROBE_BLOCKS = 1 << 5,
 } ir_probes;
 
 typedef enum ir_point {
@@ -31,6 +34,9 @@ typedef enum ir_point {
                      // values
   IR_AT_BRANCH,      // the active lanes decide it by an undefined value
   IR_AT_ADDRESS,     // the active lanes use an undefined value as one
+  // At the end of a basic block, but before a barrier or call that ends it. If it ends in a branch,
+  // marks[0] has the lanes that go to its first successor.
+  IR_AT_BLOCK,
 } ir_point;
 
 // The threads among which an access or a fence counts. A plain access counts among none.
@@ -102,7 +108,7 @@ static inline uint64_t ir_event_address(const ir_event *event, unsigned lane) {
 
 // Whether the probe is silent in lanes that do not have its first mark.
 static inline bool ir_site_needs_mark(const ir_site *site) {
-  return site->mark_count && site->point != IR_AT_ACCESS;
+  return site->mark_count && site->point != IR_AT_ACCESS && site->point != IR_AT_BLOCK;
 }
 
 // ir_lower, and then the probes that `probes` asks for. The same text always gets the same sites.

@@ -160,6 +160,7 @@ static void parse_labelled(ptx_body *body, ptx_token name) {
     binding = (ptx_binding){PTX_BOUND_TARGETS, .targets = parse_branch_targets(lexer)};
   } else {
     ir_block *before = end_block(body, IR_JUMP);
+    before->ending_place.ptx_line = 0; // no jump was written
     binding = (ptx_binding){PTX_BOUND_LABEL, .block = body->builder.block};
     binding.block->label = arena_string(&body->builder.program->arena, name.text, name.length);
     add_successor(body, before, binding.block);

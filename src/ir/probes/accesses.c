@@ -48,7 +48,9 @@ static bool aim(draft *d, ir_operand address, ir_word space) {
   site->is_local = is_local_origin(d->p->program, origin) && (!space || space == IR_W_LOCAL);
   site->is_constant = space == IR_W_CONST;
   site->is_shared = space == IR_W_SHARED;
-  site->may_skip = site->extent == IR_EXTENT_FIXED &&
+  bool is_counted = has_probes(d->p, IR_PROBE_BLOCKS);
+  if (is_counted && (site->is_local || (site->is_constant && address.kind != IR_REG))) return false;
+  site->may_skip = site->extent == IR_EXTENT_FIXED && !is_counted &&
                    (site->is_local || site->is_constant || !has_probes(d->p, IR_PROBE_ACCESSES));
   ir_probe_use(d->p, &d->b, IR_AT_ADDRESS, address);
   if (space == IR_W_PARAM || (space == IR_W_LOCAL && !site->is_local)) return false;

@@ -55,6 +55,7 @@ static void probe_block(ir_prober *p, ir_block *block) {
     ir_probe_ordering(p, instr);
     if (!ir_probe_accesses(p, instr)) ir_follow_undefs(p, instr);
   }
+  if (p->program->probes & IR_PROBE_BLOCKS) ir_probe_block_end(p, block);
   if (block->ending != IR_BRANCH) return;
   ir_builder end = ir_builder_at_end(p->program, p->function, block);
   end.place =
@@ -64,6 +65,7 @@ static void probe_block(ir_prober *p, ir_block *block) {
 
 static void probe_function(ir_program *program, ir_function *function) {
   ir_prober p = {program, function, .register_count = function->registers.count};
+  if (program->probes & IR_PROBE_BLOCKS) ir_split_at_stops(program, function);
   ir_order_blocks(&p.scratch, program, function);
   find_uses(&p);
   ir_find_origins(&p);

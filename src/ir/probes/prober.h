@@ -50,6 +50,12 @@ void ir_find_swap_operands(ir_prober *p);
 // Returns whether the instruction's results have been given their `undefs`.
 bool ir_probe_accesses(ir_prober *p, ir_instr *instr);
 
+// blocks.c
+// Before the other probes: ends a block after each barrier and each call of a function with a body.
+void ir_split_at_stops(ir_program *program, ir_function *function);
+// After them.
+void ir_probe_block_end(ir_prober *p, ir_block *block);
+
 // ordering.c
 void ir_probe_ordering(ir_prober *p, ir_instr *instr);
 ir_scope ir_scope_of(const ir_form *form);
