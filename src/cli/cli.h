@@ -10,6 +10,7 @@ enum { CLI_FAILED = 1, CLI_USAGE = 2, CLI_CANNOT_RUN = 126, CLI_NOT_FOUND = 127 
 
 int cli_run(int argc, char **argv);
 int cli_check(int argc, char **argv);
+int cli_profile(int argc, char **argv);
 int cli_env(int argc, char **argv);
 int cli_devices(int argc, char **argv);
 int cli_ptx(int argc, char **argv);

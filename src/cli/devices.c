@@ -1,7 +1,9 @@
 // margay devices
 #include <string.h>
 
+#include "cli/calibrate.h"
 #include "cli/cli.h"
+#include "device/host/machine.h"
 #include "runtime/settings.h"
 
 static void show_device(const char *name, const char *about, const device_options *options) {
@@ -18,9 +20,31 @@ static void show_device(const char *name, const char *about, const device_option
   d->ops->close(d);
 }
 
+static int show_ceilings(const rt_settings *settings, bool calibrates) {
+  const char *folder = settings->cache_folder[0] ? settings->cache_folder : NULL;
+  unsigned threads = settings->threads ? settings->threads : host_processor_count();
+  model_machine machine = model_machine_load(folder, threads);
+  diag error;
+  if (calibrates && !cli_calibrate(threads, &machine, &error))
+    return cli_fail(CLI_FAILED, "%s", error.text);
+  if (!machine.is_calibrated) {
+    printf("%-6s not measured: margay devices --calibrate does that\n", "speed");
+    return 0;
+  }
+  printf("%-6s %.0f GFLOP/s and %.1f GB/s for a thread; %.1f GB/s in all\n", "speed",
+         machine.thread_flops / 1e9, machine.thread_bytes / 1e9, machine.bytes / 1e9);
+  if (calibrates && !folder) return cli_fail(0, "the cache is off, so the speeds are not kept");
+  return !calibrates || model_machine_save(&machine, folder, &error)
+             ? 0
+             : cli_fail(CLI_FAILED, "%s", error.text);
+}
+
 int cli_devices(int argc, char **argv) {
   if (argc > 1 && (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0)) return cli_help();
-  if (argc > 1) return cli_fail(CLI_USAGE, "devices takes no arguments, not '%s'", argv[1]);
+  bool calibrates = argc > 1 && strcmp(argv[1], "--calibrate") == 0;
+  if (argc > 1 + calibrates)
+    return cli_fail(CLI_USAGE, "devices takes no arguments but --calibrate, not '%s'",
+                    argv[1 + calibrates]);
   rt_settings settings;
   char folder[PATH_MAX], nvcc[PATH_MAX];
   diag error;
@@ -34,5 +58,5 @@ int cli_devices(int argc, char **argv) {
   printf("%-6s %s\n", "nvcc",
          cli_find_nvcc(nvcc) ? nvcc : "missing: needed only to run .cu files; put it on PATH");
   printf("%-6s %s\n", "cache", settings.cache_folder[0] ? settings.cache_folder : "off");
-  return 0;
+  return show_ceilings(&settings, calibrates);
 }

@@ -10,12 +10,13 @@ static const char usage[] =
     "\n"
     "usage: margay run [OPTION...] PROGRAM [ARG...]   run a program, or build and run a .cu file\n"
     "       margay check [OPTION...] PROGRAM [ARG...] the same, and report its bugs\n"
+    "       margay profile [OPTION...] PROGRAM [ARG...] the same, and model it on a GPU\n"
     "       margay ptx [OPTION...] FILE               show a file's PTX (see margay ptx --help)\n"
-    "       margay devices                            what is there and what is missing\n"
+    "       margay devices [OPTION...]                what is there and what is missing\n"
     "       margay env [OPTION...]                    shell commands that make `run` unnecessary\n"
     "       margay --help | --version\n"
     "\n"
-    "options of run, check and env:\n"
+    "options of run, check, profile and env:\n"
     "  --device cpu|ref   compile kernels (the default), or interpret them     MARGAY_DEVICE\n"
     "  --threads N        worker threads (default: every usable core)          MARGAY_THREADS\n"
     "  --devices N        how many GPUs the program sees (default: 1)          MARGAY_DEVICES\n"
@@ -33,6 +34,15 @@ static const char usage[] =
     "  --json F           also write the findings as JSON\n"
     "  --sarif F          also write them as SARIF, for code review tools\n"
     "\n"
+    "options of profile:\n"
+    "  --gpu NAME         h100 (the default), h200, a100, rtx4090, t4, or a file that describes "
+    "one\n"
+    "  --json F           also write every figure as JSON\n"
+    "  --html F           also write a page with the roofline, the source and the caches\n"
+    "\n"
+    "options of devices:\n"
+    "  --calibrate        measure this machine's arithmetic and memory speeds, and keep them\n"
+    "\n"
     "other variables:\n"
     "  MARGAY_CACHE       the folder for compiled code, or `off` (default: ~/.cache/margay)\n"
     "  MARGAY_JIT=always  compile every kernel, even for a launch that is quicker to interpret\n";
@@ -42,7 +52,7 @@ static const struct {
   int (*run)(int argc, char **argv); // NULL for a name that is reserved
 } commands[] = {
     {"run", cli_run}, {"ptx", cli_ptx},     {"devices", cli_devices},
-    {"env", cli_env}, {"check", cli_check}, {"profile", NULL},
+    {"env", cli_env}, {"check", cli_check}, {"profile", cli_profile},
     {"cc", NULL},     {"stream", NULL},     {"query", NULL},
 };
 

@@ -9,6 +9,7 @@
 
 #include "check/check.h"
 #include "cuda/api.h"
+#include "profile/profile.h"
 #include "runtime/attributes.h"
 #include "runtime/settings.h"
 #include "runtime/visible.h"
@@ -93,7 +94,9 @@ static CUresult start(void) {
       .report = say_line,
       .print = print};
   const char *channel = getenv(CHECK_VARIABLE);
-  if (channel && !check_start(channel, &options, &error)) {
+  const char *folder = getenv(PROFILE_VARIABLE);
+  if ((channel && !check_start(channel, &options, &error)) ||
+      (folder && !profile_start(folder, &options, &error))) {
     say_line(error.text);
     return CUDA_ERROR_NO_DEVICE;
   }

@@ -68,6 +68,7 @@ typedef struct device_launch {
   uint32_t grid[3], block[3];
   uint32_t cluster[3]; // 0, 0, 0 without clusters
   uint32_t dynamic_shared;
+  uint32_t registers; // that a thread would have on a GPU, or 0; for the monitor
   bool cooperative;
   bool allows_misaligned;
   int priority;       // from 0 to -5; lower is sooner

@@ -211,6 +211,7 @@ static void start_launch(rt_task *task) {
   const rt_launch *launch = &task->operation.launch;
   device_launch request = {.kernel = launch->function->code,
                            .dynamic_shared = launch->dynamic_shared,
+                           .registers = launch->function->registers,
                            .cooperative = launch->cooperative,
                            .allows_misaligned = task->context->allows_misaligned,
                            .priority = launch->priority,

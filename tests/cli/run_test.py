@@ -244,7 +244,7 @@ class BadInput(Case):
             ("run --log=1 true", "takes no value"),
             ("run --fast true", "unknown option '--fast'"),
             ("env true", "only options"),
-            ("profile true", "this version has no command 'profile'"),
+            ("query true", "this version has no command 'query'"),
             ("walk", "unknown command 'walk'"),
         ):
             with self.subTest(words):

@@ -29,12 +29,18 @@ typedef struct report_symbols {
   bool lacked_device_lines, lacked_host_lines;
 } report_symbols;
 
+// A symbol as it is in the source.
+json_t *report_demangle(const char *name);
 // Turns a part of the checker's line into a message with a place in the user's source.
 json_t *report_resolve(report_symbols *s, const json_t *part);
 void report_symbols_free(report_symbols *s);
 
 // text.c
 void report_print_finding(FILE *out, const json_t *finding);
+// At most so many bytes of it, with `?` for control characters.
+void report_print_plainly(FILE *out, const char *text, size_t most);
+// A line of a source file, if it can be read.
+void report_print_source(FILE *out, const char *path, int number);
 // As it is shown: relative to the working folder, if it is in there.
 const char *report_short_path(const char *path);
 

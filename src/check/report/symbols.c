@@ -37,11 +37,15 @@ static char *demangled(const char *name) {
   return plain;
 }
 
-static void set_name(json_t *object, const char *key, const char *name) {
-  if (!name) return;
+json_t *report_demangle(const char *name) {
   char *plain = demangled(name);
-  json_object_set_new(object, key, report_string(plain));
+  json_t *string = report_string(plain);
   free(plain);
+  return string;
+}
+
+static void set_name(json_t *object, const char *key, const char *name) {
+  if (name) json_object_set_new(object, key, report_demangle(name));
 }
 
 // A variable of a function is shown without the function.

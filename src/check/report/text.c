@@ -10,7 +10,7 @@
 enum { LONGEST_SOURCE_LINE = 160, LONGEST_NAME = 200, MOST_CALLERS = 4 };
 
 // Control characters could rewrite the terminal.
-static void print_plainly(FILE *out, const char *text, size_t most) {
+void report_print_plainly(FILE *out, const char *text, size_t most) {
   size_t length = strlen(text), shown = length > most ? most : length;
   while (shown < length && shown && (text[shown] & 0xc0) == 0x80) shown--;
   for (size_t i = 0; i < shown; i++)
@@ -29,11 +29,11 @@ const char *report_short_path(const char *path) {
 }
 
 static void print_position(FILE *out, const json_t *place) {
-  print_plainly(out, report_short_path(report_text(place, "file")), PATH_MAX);
+  report_print_plainly(out, report_short_path(report_text(place, "file")), PATH_MAX);
   fprintf(out, ":%d", report_number(place, "line"));
 }
 
-static void print_source(FILE *out, const char *path, int number) {
+void report_print_source(FILE *out, const char *path, int number) {
   static const char mark[] = "\xef\xbb\xbf";
   struct stat status;
   FILE *file =
@@ -48,8 +48,8 @@ static void print_source(FILE *out, const char *path, int number) {
   if (read == number) {
     line[strcspn(line, "\r\n")] = '\0';
     fprintf(out, "%6d | ", number);
-    print_plainly(out, line + (strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0),
-                  LONGEST_SOURCE_LINE);
+    report_print_plainly(out, line + (strncmp(line, mark, strlen(mark)) == 0 ? strlen(mark) : 0),
+                         LONGEST_SOURCE_LINE);
     fputc('\n', out);
   }
   free(line);
@@ -66,7 +66,7 @@ static void print_context(FILE *out, const json_t *part) {
   const json_t *callers = json_object_get(part, "callers");
   if (!report_number(part, "line") && *report_text(part, "function")) {
     fputs("         in ", out);
-    print_plainly(out, report_text(part, "function"), LONGEST_NAME);
+    report_print_plainly(out, report_text(part, "function"), LONGEST_NAME);
     fputc('\n', out);
   }
   for (size_t i = 0; i < json_array_size(callers) && i < MOST_CALLERS; i++) {
@@ -80,7 +80,7 @@ static void print_context(FILE *out, const json_t *part) {
   fputs(" of ", out);
   print_triple(out, part, "block");
   fputs(" in ", out);
-  print_plainly(out, report_text(part, "kernel"), LONGEST_NAME);
+  report_print_plainly(out, report_text(part, "kernel"), LONGEST_NAME);
   fputc('\n', out);
 }
 
@@ -90,9 +90,9 @@ static void print_part(FILE *out, const json_t *part, const char *kind) {
   else
     fputs(kind ? "?:0" : "margay", out);
   fprintf(out, kind ? ": error: %s: " : ": note: %s", kind ? kind : "");
-  print_plainly(out, report_text(part, "message"), SIZE_MAX);
+  report_print_plainly(out, report_text(part, "message"), SIZE_MAX);
   fputc('\n', out);
-  print_source(out, report_text(part, "file"), report_number(part, "line"));
+  report_print_source(out, report_text(part, "file"), report_number(part, "line"));
   print_context(out, part);
 }
 

@@ -60,6 +60,7 @@ bool cpu_trial_admits(cpu_trial *trial, const host_kernel *kernel, const ir_grid
   if (kernel->options->always_compile || trial->is_over) return false;
   if (!trial->size) survey(trial, kernel->program);
   if (trial->is_mostly_matrices) return true;
+  if (kernel->program->probes & IR_PROBE_BLOCKS) return false; // counts must not depend on timing
   double blocks = (double)grid->size[0] * grid->size[1] * grid->size[2];
   double warps =
       blocks * (double)divide_up(grid->block[0] * grid->block[1] * grid->block[2], IR_WARP_SIZE);

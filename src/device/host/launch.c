@@ -90,7 +90,8 @@ static ir_grid make_grid(host_device *host, const device_launch *request) {
                   .stack_bytes = (uint32_t)align_up(stack_bytes, 16),
                   .symbols = request->kernel->module->addresses,
                   .id = ++host->launch_count,
-                  .fault = host_fault_raise};
+                  .fault = host_fault_raise,
+                  .registers = request->registers};
   for (unsigned i = 0; i < 3; i++) {
     grid.size[i] = request->grid[i];
     grid.block[i] = request->block[i];
