@@ -6,18 +6,23 @@
 #include "device/host/machine.h"
 #include "runtime/settings.h"
 
-static void show_device(const char *name, const char *about, const device_options *options) {
+static bool show_device(const char *name, const char *about, const device_options *options) {
   diag error;
   device *d = device_open(name, options, &error);
   if (!d) {
     printf("%-6s missing: %s\n", name, error.text);
-    return;
+    return false;
   }
-  uint64_t free_bytes, total_bytes;
-  d->ops->memory_info(d, &free_bytes, &total_bytes);
-  printf("%-6s %s; %u thread%s, %.1f GiB, an H100's limits\n", name, about, d->threads,
-         d->threads == 1 ? "" : "s", (double)total_bytes / (1 << 30));
+  uint64_t total_bytes;
+  d->ops->memory_info(d, NULL, &total_bytes);
+  double gibibytes = (double)total_bytes / (1 << 30);
+  if (d->gpu_name)
+    printf("%-6s %s; %s, %.1f GiB\n", name, about, d->gpu_name, gibibytes);
+  else
+    printf("%-6s %s; %u thread%s, %.1f GiB, an H100's limits\n", name, about, d->threads,
+           d->threads == 1 ? "" : "s", gibibytes);
   d->ops->close(d);
+  return true;
 }
 
 static int show_ceilings(const rt_settings *settings, bool calibrates) {
@@ -54,7 +59,10 @@ int cli_devices(int argc, char **argv) {
   device_options options = {.threads = settings.threads, .plugin_folder = folder};
   show_device("cpu", "compiles kernels to vector code", &options);
   show_device("ref", "interprets kernels", &options);
-  printf("%-6s missing: this version does not run kernels on a GPU\n", "gpu");
+  bool has_gpu = show_device("gpu", "runs kernels through NVIDIA's driver", &options);
+  printf("%-6s %s\n", "auto",
+         has_gpu ? "chooses between gpu and cpu for each launch"
+                 : "the same as cpu, for lack of a GPU");
   printf("%-6s %s\n", "nvcc",
          cli_find_nvcc(nvcc) ? nvcc : "missing: needed only to run .cu files; put it on PATH");
   printf("%-6s %s\n", "cache", settings.cache_folder[0] ? settings.cache_folder : "off");

@@ -14,6 +14,8 @@ static const struct {
     {{"--device", true, NULL}, "MARGAY_DEVICE"},      {{"--threads", true, NULL}, "MARGAY_THREADS"},
     {{"--devices", true, NULL}, "MARGAY_DEVICES"},    {{"--log", false, NULL}, "MARGAY_LOG"},
     {{"--perf-map", false, NULL}, "MARGAY_PERF_MAP"}, {{"--shuffle", true, NULL}, "MARGAY_SHUFFLE"},
+    {{"--trace", true, NULL}, "MARGAY_TRACE"},        {{"--probes", true, NULL}, "MARGAY_PROBES"},
+    {{"--counts", true, NULL}, "MARGAY_COUNTS"},
 };
 
 static void set(cli_environment *environment, const char *name, const char *value) {

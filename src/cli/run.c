@@ -95,11 +95,18 @@ static void export_variables(const cli_environment *environment, const char *pre
   }
 }
 
+// Only the driver's presence is checked: starting it takes up to a second.
+static bool has_devices(const rt_settings *settings, diag *error) {
+  return !strstr(settings->device, "gpu") || device_has_driver(error);
+}
+
 int cli_find_program(cli_environment *environment, char **command, cli_program *program) {
   export_variables(environment, "MARGAY_");
   rt_settings settings;
   diag error;
   if (!rt_settings_read(&settings, &error)) return cli_fail(CLI_USAGE, "%s", error.text);
+
+  if (!has_devices(&settings, &error)) return cli_fail(CLI_CANNOT_RUN, "%s", error.text);
 
   program->environment = environment;
   program->command = command;

@@ -34,7 +34,7 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
   return CUDA_GIVE(device, ordinal);
 }
 
-// The devices are all alike.
+// The devices all report the same.
 cudaError_t cudaChooseDevice(int *device, const struct cudaDeviceProp *prop) {
   return prop ? cuDeviceGet(device, 0) : CUDA_ERROR_INVALID_VALUE;
 }
@@ -57,8 +57,8 @@ CUDA_ALIAS(cuDeviceGetUuid, cuDeviceGetUuid_v2);
 CUresult cuDeviceTotalMem(size_t *bytes, CUdevice dev) {
   rt_device *d;
   RT_TRY(cuda_device(dev, &d));
-  uint64_t free_bytes, total_bytes;
-  d->backend->ops->memory_info(d->backend, &free_bytes, &total_bytes);
+  uint64_t total_bytes;
+  d->backend->ops->memory_info(d->backend, NULL, &total_bytes);
   return CUDA_GIVE(bytes, total_bytes);
 }
 

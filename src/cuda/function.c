@@ -20,8 +20,11 @@ static int attribute_of(const rt_function *f, CUfunction_attribute attribute) {
   case CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES: return constant_bytes(f);
   case CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES: return f->info.local_bytes;
   case CU_FUNC_ATTRIBUTE_NUM_REGS: return f->registers;
-  case CU_FUNC_ATTRIBUTE_PTX_VERSION: return ptx_module_symbols(f->module->library->source)->target;
-  case CU_FUNC_ATTRIBUTE_BINARY_VERSION: return PTX_HIGHEST_TARGET;
+  case CU_FUNC_ATTRIBUTE_PTX_VERSION:
+    return f->info.ptx_target && !f->module->library->counters ? f->info.ptx_target
+                                                               : f->module->library->target;
+  case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
+    return f->info.binary_target ? f->info.binary_target : PTX_HIGHEST_TARGET;
   case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES: return f->max_dynamic_shared;
   case CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT: return f->shared_carveout;
   case CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET: return f->declared->explicit_cluster;

@@ -51,6 +51,7 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
   bool exists = false;
   const char *name = per_thread ? choose(symbol, cudaVersion, true, &exists) : NULL;
   if (!name) name = choose(symbol, cudaVersion, false, &exists);
+  if (strcmp(symbol, "margayRunOn") == 0) name = symbol;
   if (name) *pfn = exported(name);
   if (symbolStatus)
     *symbolStatus = *pfn     ? CU_GET_PROC_ADDRESS_SUCCESS

@@ -126,10 +126,12 @@ CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags) {
                                .size = bytesize,
                                .kind = RT_MEMORY_REGISTERED,
                                .flags = Flags,
-                               .source = &rt_borrowed_memory};
-  if (!rt_memory_add(context, &description)) return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-  device *backend = rt_backend(context);
-  backend->ops->mapping->expose(backend, description.address, bytesize);
+                               .source = &rt_registered_memory};
+  if (rt_memory_find_any(description.address, bytesize))
+    return CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
+  if (!rt_memory_show(NULL, description.address, bytesize))
+    return rt_fail(CUDA_ERROR_INVALID_VALUE, "NVIDIA's driver cannot register the memory at %p", p);
+  rt_memory_add(context, &description);
   return CUDA_SUCCESS;
 }
 CUDA_ALIAS(cuMemHostRegister, cuMemHostRegister_v2);

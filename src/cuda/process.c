@@ -12,7 +12,6 @@
 #include "profile/profile.h"
 #include "runtime/attributes.h"
 #include "runtime/settings.h"
-#include "runtime/visible.h"
 
 static char own_folder[PATH_MAX];
 
@@ -81,6 +80,11 @@ static CUresult start(void) {
   const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
   rt_options options = {
       .device = settings.device,
+      .device_count = settings.device_count,
+      .visible_devices = getenv("CUDA_VISIBLE_DEVICES"),
+      .trace_path = settings.trace_path,
+      .probes = settings.probes,
+      .counts_path = settings.counts_path,
       .device_options = {.threads = settings.threads,
                          .log = settings.log ? say_line : NULL,
                          .cache_folder = settings.cache_folder[0] ? settings.cache_folder : NULL,
@@ -100,11 +104,7 @@ static CUresult start(void) {
     say_line(error.text);
     return CUDA_ERROR_NO_DEVICE;
   }
-  options.device_count = rt_visible_devices(getenv("CUDA_VISIBLE_DEVICES"), settings.device_count,
-                                            options.identities, &error);
-  if (options.device_count) return rt_start(&options);
-  say_line(error.text);
-  return CUDA_ERROR_NO_DEVICE;
+  return rt_start(&options);
 }
 
 CUresult cuda_start(void) {

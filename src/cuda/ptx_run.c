@@ -49,6 +49,7 @@ static void enter_context(void) {
   require(cuCtxCreate(&own_context, NULL, 0, 0), "start");
   own_context->allows_misaligned = true; // as Ocelot does, and tinygrad's tests count on
   device *backend = rt_backend(own_context);
+  if (backend->ops->mark) give_up("it works on the devices cpu and ref, not on %s", backend->name);
   backend->ops->mapping->expose(backend, 0, UINT64_MAX);
 }
 

@@ -32,7 +32,9 @@ static LIST_HEAD(, binary) binaries;
 static rt_table by_stand_in;
 static atomic_bool any_retired;
 
+// One with probes stays, for its counts.
 static bool is_idle(const rt_library *library) {
+  if (library->counters) return false;
   const rt_module *module;
   LIST_FOREACH(module, &library->modules, library_link) {
     if (!LIST_EMPTY(&module->object.context->busy_streams)) return false;

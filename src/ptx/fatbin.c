@@ -196,6 +196,7 @@ static void add_linked_register_counts(ptx_bundle *bundle, ptx_bytes image) {
 static ptx_image_status add_wrapped(ptx_bundle *bundle, const char *name, const wrapper *w,
                                     diag *error) {
   ptx_bytes image = {w->fatbin, w->fatbin ? UNKNOWN_SIZE : 0};
+  bundle->fatbin = w->fatbin;
   if (w->version != 2 || !w->prelinked) return add_fatbin(bundle, name, image, false, error);
   add_linked_register_counts(bundle, image);
   ptx_image_status status = PTX_IMAGE_OK;

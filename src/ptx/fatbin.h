@@ -17,6 +17,7 @@ typedef struct ptx_bundle {
   arena arena;
   VEC(ptx_text) units;
   VEC(ptx_register_count) register_counts;
+  const void *fatbin; // the one that nvcc's wrapper points to, or NULL
 } ptx_bundle;
 
 typedef enum ptx_image_status {

@@ -125,6 +125,18 @@ void ptx_module_close(ptx_module *module) {
   free(module);
 }
 
+void ptx_module_set_fatbin(ptx_module *module, const void *fatbin) {
+  module->fatbin = fatbin;
+}
+
+const void *ptx_module_fatbin(const ptx_module *module) {
+  return module->fatbin;
+}
+
+const ptx_text *ptx_module_unit(const ptx_module *module, size_t index) {
+  return index < module->units.count ? &module->units.items[index].source : NULL;
+}
+
 const ir_module *ptx_module_symbols(const ptx_module *module) {
   return &module->symbols;
 }

@@ -39,6 +39,7 @@ struct ptx_module {
   map body_variables;              // from where in a body the name is declared, likewise
   unsigned version;                // 87 for ISA 8.7: the highest of the units
   bool has_target_suffix;          // sm_90a
+  const void *fatbin;
 };
 
 static inline const ptx_module *ptx_module_of(const ir_program *program) {

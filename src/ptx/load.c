@@ -140,6 +140,15 @@ static ir_program *new_program(const ptx_module *module) {
   return program;
 }
 
+static ir_program *finish_loading(loader *l, bool has_roots, diag *error) {
+  bool ok = has_roots && load_direct_callees(l, error);
+  if (ok && l->indirect.count) load_candidates(l);
+  arena_free(&l->scratch);
+  if (ok) return l->program;
+  ir_program_free(l->program);
+  return NULL;
+}
+
 ir_program *ptx_load_kernel(const ptx_module *module, uint32_t symbol, diag *error) {
   const ir_symbol *kernel = &module->symbols.symbols.items[symbol];
   if (kernel->kind != IR_IS_KERNEL || !kernel->is_defined) {
@@ -148,12 +157,16 @@ ir_program *ptx_load_kernel(const ptx_module *module, uint32_t symbol, diag *err
   }
   loader l = {.module = module, .program = new_program(module)};
   l.is_tried = ARENA_ARRAY(&l.scratch, bool, module->symbols.symbols.count);
-  bool ok = load_function(&l, symbol, error) && load_direct_callees(&l, error);
-  if (ok && l.indirect.count) load_candidates(&l);
-  arena_free(&l.scratch);
-  if (ok) return l.program;
-  ir_program_free(l.program);
-  return NULL;
+  return finish_loading(&l, load_function(&l, symbol, error), error);
+}
+
+ir_program *ptx_load_functions(const ptx_module *module, const bool *is_root, diag *error) {
+  loader l = {.module = module, .program = new_program(module)};
+  l.is_tried = ARENA_ARRAY(&l.scratch, bool, module->symbols.symbols.count);
+  bool ok = true;
+  for (uint32_t i = 0; ok && i < module->symbols.symbols.count; i++)
+    ok = !is_root[i] || load_function(&l, i, error);
+  return finish_loading(&l, ok, error);
 }
 
 bool ptx_module_check(const ptx_module *module, diag *error) {

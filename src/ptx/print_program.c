@@ -25,13 +25,16 @@ static void need_operands(needs *n, const ir_function *function) {
   }
 }
 
-static needs find_needs(const ir_program *program) {
+static needs find_needs(const ir_program *program, bool has_all_variables) {
+  const ir_symbol *symbols = program->module->symbols.items;
   needs n = {0};
   n.is_needed = ARENA_ARRAY(&n.arena, bool, program->module->symbols.count);
   VEC_EACH (function, &program->functions) {
-    if (function != program->functions.items) need(&n, (*function)->symbol);
+    if (symbols[(*function)->symbol].kind != IR_IS_KERNEL) need(&n, (*function)->symbol);
     need_operands(&n, *function);
   }
+  for (uint32_t id = 0; has_all_variables && id < program->module->symbols.count; id++)
+    if (symbols[id].kind == IR_IS_VARIABLE && symbols[id].is_defined) need(&n, id);
   while (n.pending.count) {
     const ir_symbol *symbol = &program->module->symbols.items[n.pending.items[--n.pending.count]];
     VEC_EACH (relocation, &symbol->variable.relocations) need(&n, relocation->symbol);
@@ -126,9 +129,9 @@ static void print_variable_after_targets(const ptx_printer *p, needs *n, uint32_
   print_variable(p, id, !symbol->is_defined);
 }
 
-static void print_symbols(ptx_printer *p) {
+static void print_symbols(ptx_printer *p, bool has_all_variables) {
   const ir_module *module = p->program->module;
-  needs n = find_needs(p->program);
+  needs n = find_needs(p->program, has_all_variables);
   for (uint32_t id = 0; id < module->symbols.count; id++)
     if (n.is_needed[id] && module->symbols.items[id].kind != IR_IS_VARIABLE) print_prototype(p, id);
   for (uint32_t id = 0; id < module->symbols.count; id++)
@@ -168,7 +171,7 @@ static const uint32_t *print_files(arena *a, FILE *out, const ir_program *progra
   return numbers;
 }
 
-void ptx_print_program(FILE *out, const ir_program *program) {
+static void print_all(FILE *out, const ir_program *program, bool has_all_variables) {
   const ptx_module *module = ptx_module_of(program);
   const ir_function *kernel = program->functions.items[0];
   fprintf(out, ".version %u.%u\n.target sm_%u%s\n.address_size 64\n\n", module->version / 10,
@@ -180,7 +183,7 @@ void ptx_print_program(FILE *out, const ir_program *program) {
             program->stack_bytes, program->is_recursive ? " and more by recursion" : "");
   else
     p.file_numbers = print_files(&scratch, out, program);
-  print_symbols(&p);
+  print_symbols(&p, has_all_variables);
   VEC_EACH (function, &program->functions) {
     p.function = *function;
     p.source = 0;
@@ -188,4 +191,12 @@ void ptx_print_program(FILE *out, const ir_program *program) {
     ptx_print_definition(&p);
   }
   arena_free(&scratch);
+}
+
+void ptx_print_program(FILE *out, const ir_program *program) {
+  print_all(out, program, false);
+}
+
+void ptx_print_module(FILE *out, const ir_program *program) {
+  print_all(out, program, true);
 }

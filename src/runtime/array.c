@@ -118,8 +118,20 @@ static uint32_t padded_row(uint32_t width, unsigned texel_bytes) {
   return width * texel_bytes % ALIASING_STRIDE ? width : width + CACHE_LINE / texel_bytes;
 }
 
-CUresult rt_array_create(rt_context *context, const CUDA_ARRAY3D_DESCRIPTOR *descriptor,
-                         CUarray *made) {
+// `shape` says which level this is.
+static CUresult allocate(rt_context *context, CUarray array, device_array shape) {
+  device *backend = rt_backend(context);
+  shape.row_pitch = (uint64_t)array->storage.row_texels * ir_texel_bytes(array->format);
+  shape.slice_pitch = shape.row_pitch * array->storage.size[1];
+  shape.bytes = shape.slice_pitch * array->storage.size[2];
+  if (!backend->ops->textures)
+    return rt_memory_allocate(context, shape.bytes, RT_MEMORY_DEVICE, &array->memory);
+  uint64_t address = backend->ops->textures->create_array(backend, &shape);
+  return rt_memory_adopt(context, address, shape.bytes, RT_MEMORY_DEVICE, &array->memory);
+}
+
+static CUresult create(rt_context *context, device_array shape, CUarray *made) {
+  const CUDA_ARRAY3D_DESCRIPTOR *descriptor = shape.descriptor;
   struct CUarray_st array = {0};
   RT_TRY(check(descriptor, &array.format));
   array.descriptor = *descriptor;
@@ -130,14 +142,18 @@ CUresult rt_array_create(rt_context *context, const CUDA_ARRAY3D_DESCRIPTOR *des
   array.storage.row_texels = padded_row(size[0], ir_texel_bytes(array.format));
   uint64_t texels = (uint64_t)array.storage.row_texels * size[1] * size[2];
   if (texels >= IR_MAX_TEXELS) return CUDA_ERROR_OUT_OF_MEMORY;
-  RT_TRY(rt_memory_allocate(context, texels * ir_texel_bytes(array.format), RT_MEMORY_DEVICE,
-                            &array.memory));
+  RT_TRY(allocate(context, &array, shape));
   rt_memory_expose(array.memory);
   array.storage.address = array.memory->address;
   *made = RT_NEW(struct CUarray_st);
   **made = array;
   rt_object_add(&(*made)->object, &rt_array_class, context);
   return CUDA_SUCCESS;
+}
+
+CUresult rt_array_create(rt_context *context, const CUDA_ARRAY3D_DESCRIPTOR *descriptor,
+                         CUarray *made) {
+  return create(context, (device_array){.descriptor = descriptor}, made);
 }
 
 // Returns false if nothing was left to halve.
@@ -158,12 +174,17 @@ CUresult rt_mipmap_create(rt_context *context, const CUDA_ARRAY3D_DESCRIPTOR *de
                           unsigned levels, CUmipmappedArray *made) {
   if (!descriptor) return CUDA_ERROR_INVALID_VALUE;
   CUDA_ARRAY3D_DESCRIPTOR d = *descriptor;
+  device_array shape = {&d, .level_count = 1};
+  while (shape.level_count < levels && halve(&d)) shape.level_count++;
+  d = *descriptor;
   CUmipmappedArray mipmap = RT_NEW(struct CUmipmappedArray_st);
   CUresult status = CUDA_SUCCESS;
-  do {
-    status = rt_array_create(context, &d, &mipmap->levels[mipmap->level_count]);
-    if (status == CUDA_SUCCESS) mipmap->levels[mipmap->level_count++]->is_level = true;
-  } while (status == CUDA_SUCCESS && mipmap->level_count < levels && halve(&d));
+  for (; shape.level < shape.level_count; shape.level++, halve(&d)) {
+    status = create(context, shape, &mipmap->levels[shape.level]);
+    if (status != CUDA_SUCCESS) break;
+    mipmap->levels[mipmap->level_count++]->is_level = true;
+    shape.first_level = mipmap->levels[0]->storage.address;
+  }
   rt_object_add(&mipmap->object, &rt_mipmap_class, context);
   if (status == CUDA_SUCCESS)
     *made = mipmap;

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "runtime/attributes.h"
+#include "runtime/counts.h"
 #include "runtime/lock.h"
 #include "runtime/stream.h"
 #include "runtime/task.h"
@@ -12,10 +13,7 @@ enum { MOST_STACK_BYTES = 512 << 10, MOST_FETCH_BYTES = 128 };
 
 // As a fresh context of an H100 reports them.
 static const size_t default_limits[CU_LIMIT_MAX] = {
-    [CU_LIMIT_STACK_SIZE] = 1024,
-    [CU_LIMIT_PRINTF_FIFO_SIZE] = 8650752,
-    [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 << 20,
-    [CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT] = 2048,
+
     [CU_LIMIT_MAX_L2_FETCH_GRANULARITY] = 64,
     [CU_LIMIT_PERSISTING_L2_CACHE_SIZE] = 9830400,
     [CU_LIMIT_SHMEM_SIZE] = 232448,
@@ -31,7 +29,7 @@ rt_context *rt_context_new(rt_device *d) {
   return context;
 }
 
-// All contexts share the backend's heap and limits, which start afresh after the last of them.
+// Contexts share their backend's heap and limits, which start afresh after the last of them.
 static LIST_HEAD(, CUctx_st) active;
 
 void rt_context_activate(rt_context *context) {
@@ -46,7 +44,16 @@ void rt_context_activate(rt_context *context) {
   context->barrier = rt_stream_create(context, CU_STREAM_NON_BLOCKING, 0);
 }
 
+static bool is_in_use(const device *backend) {
+  const rt_context *context;
+  LIST_FOREACH(context, &active, active_link) {
+    if (rt_backend(context) == backend) return true;
+  }
+  return false;
+}
+
 void rt_context_reset(rt_context *context) {
+  rt_counts_collect();
   while (!LIST_EMPTY(&context->busy_streams)) rt_context_synchronize(context);
   rt_output_flush();
   for (rt_object *object; (object = LIST_FIRST(&context->objects));) object->class->destroy(object);
@@ -54,7 +61,7 @@ void rt_context_reset(rt_context *context) {
   device *backend = rt_backend(context);
   if (context->is_active) {
     LIST_REMOVE(context, active_link);
-    if (LIST_EMPTY(&active)) backend->ops->reset(backend);
+    if (!is_in_use(backend)) backend->ops->reset(backend);
   }
   context->is_active = false;
   context->sticky = CUDA_SUCCESS;
@@ -73,7 +80,7 @@ void rt_context_record(rt_context *context, rt_event *event) {
 }
 
 CUresult rt_context_synchronize(rt_context *context) {
-  rt_task *join = rt_task_marker(context);
+  rt_task *join = rt_task_to_await(context);
   follow_all(join, context);
   rt_task_await(join);
   return context->sticky;
@@ -84,7 +91,7 @@ bool rt_contexts_synchronize(void) {
   rt_context *context;
   LIST_FOREACH(context, &active, active_link) {
     if (LIST_EMPTY(&context->busy_streams)) continue;
-    if (!join) join = rt_task_marker(context);
+    if (!join) join = rt_task_to_await(context);
     follow_all(join, context);
   }
   if (!join) return false;
@@ -97,6 +104,7 @@ static bool backend_limit(CUlimit limit, device_limit *found) {
   case CU_LIMIT_STACK_SIZE: *found = DEVICE_LIMIT_STACK; return true;
   case CU_LIMIT_MALLOC_HEAP_SIZE: *found = DEVICE_LIMIT_HEAP; return true;
   case CU_LIMIT_PRINTF_FIFO_SIZE: *found = DEVICE_LIMIT_PRINTF; return true;
+  case CU_LIMIT_DEV_RUNTIME_PENDING_LAUNCH_COUNT: *found = DEVICE_LIMIT_CHILD_LAUNCHES; return true;
   default: return false;
   }
 }

@@ -1,7 +1,6 @@
 #include "runtime/event.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 #include "runtime/graph/capture.h"
 #include "runtime/memory/shared_event.h"
@@ -67,9 +66,7 @@ void rt_event_expect(rt_event *event, rt_task *record) {
 void rt_event_reached(rt_event *event, const rt_task *record) {
   if (event->shared) rt_shared_event_reached(event->shared, record->word);
   if (event->pending == record) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    event->nanoseconds = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+    event->nanoseconds = record->time ? record->time : device_now();
     event->pending = NULL;
     clock_merge(&event->past, record->past);
   }
@@ -95,7 +92,7 @@ CUresult rt_event_query(const rt_event *event) {
 CUresult rt_event_synchronize(rt_event *event) {
   rt_context *context = event->object.context;
   RT_TRY(check_captures(event));
-  rt_task *join = rt_task_marker(context);
+  rt_task *join = rt_task_to_await(context);
   if (event->shared) {
     rt_span wait = rt_task_plan(context, &(rt_operation){.kind = RT_WAIT_EVENT, .event = event});
     rt_task_follow(join, wait.last);

@@ -72,8 +72,8 @@ unsigned rt_occupancy_clusters(const rt_launch *launch) {
 
 bool rt_launch_fits_device(const rt_launch *launch) {
   for (int i = 0; i < 3; i++)
-    if (launch->grid[i] - 1 >= (unsigned)rt_h100[CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + i] ||
-        launch->block[i] - 1 >= (unsigned)rt_h100[CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i])
+    if (launch->grid[i] - 1 >= (unsigned)rt_limits[CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + i] ||
+        launch->block[i] - 1 >= (unsigned)rt_limits[CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + i])
       return false;
   return volume(launch->block) <= RT_LIMIT(MAX_THREADS_PER_BLOCK);
 }

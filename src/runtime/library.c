@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/counts.h"
 #include "runtime/grid_groups.h"
 #include "runtime/module.h"
 
@@ -22,12 +23,14 @@ CUresult rt_image_status(ptx_image_status status) {
 static CUresult link_units(rt_library *library, const ptx_bundle *bundle, diag *error) {
   library->source = rt_link_with_grid_groups(bundle, error);
   if (!library->source) return CUDA_ERROR_INVALID_PTX;
+  ptx_module_set_fatbin(library->source, bundle->fatbin);
+  library->target = ptx_module_symbols(library->source)->target;
   VEC_EACH (count, &bundle->register_counts) {
     size_t length = strlen(count->kernel);
     const char *name = arena_string(&library->arena, count->kernel, length);
     *map_insert(&library->arena, &library->registers, name, length) = count->registers;
   }
-  return CUDA_SUCCESS;
+  return rt_counts_add_probes(library, error) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_PTX;
 }
 
 CUresult rt_library_link(const char *name, const ptx_bundle *bundle, bool check, rt_library **made,

@@ -62,13 +62,32 @@ rt_allocation *rt_memory_find_any(uint64_t address, uint64_t size) {
   return found ? *found : NULL;
 }
 
+// All devices can use memory that the host can, and a GPU only that which its driver knows.
+static device *backend_for(const rt_device *d, rt_memory_kind kind) {
+  return kind == RT_MEMORY_DEVICE ? d->backend : rt_backends()[0];
+}
+
+bool rt_memory_show(const device *owner, uint64_t address, uint64_t size) {
+  for (device *const *backend = rt_backends(); *backend; backend++)
+    if (*backend != owner && !(*backend)->ops->mapping->expose(*backend, address, size))
+      return false;
+  return true;
+}
+
+static void withdraw(rt_allocation *allocation) {
+  for (device *const *backend = rt_backends(); *backend; backend++)
+    (*backend)->ops->mapping->withdraw(*backend, allocation->address);
+}
+
+const rt_memory_source rt_registered_memory = {.release = withdraw};
+
 static CUresult free_plain(rt_allocation *allocation) {
   rt_memory_remove(allocation);
   return CUDA_SUCCESS;
 }
 
 static void release_plain(rt_allocation *allocation) {
-  device *backend = allocation->device->backend;
+  device *backend = backend_for(allocation->device, allocation->kind);
   backend->ops->release(backend, allocation->address, allocation->size);
 }
 
@@ -85,20 +104,27 @@ device_memory_kind rt_backend_kind(rt_memory_kind kind) {
   return kind == RT_MEMORY_MANAGED ? DEVICE_MEMORY_MANAGED : DEVICE_MEMORY_PINNED;
 }
 
-CUresult rt_memory_allocate(rt_context *context, uint64_t size, rt_memory_kind kind,
-                            rt_allocation **made) {
-  device *backend = rt_backend(context);
+CUresult rt_memory_adopt(rt_context *context, uint64_t address, uint64_t size, rt_memory_kind kind,
+                         rt_allocation **made) {
+  device *backend = backend_for(context->device, kind);
   rt_allocation description = {.device = context->device,
-                               .address =
-                                   backend->ops->allocate(backend, size, rt_backend_kind(kind)),
+                               .address = address,
                                .size = size,
                                .kind = kind,
                                .source = &plain_memory};
-  if (!description.address) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (!address) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (kind != RT_MEMORY_DEVICE) rt_memory_show(backend, description.address, size);
   *made = rt_memory_add(context, &description);
   if (*made) return CUDA_SUCCESS;
   release_plain(&description);
   return CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult rt_memory_allocate(rt_context *context, uint64_t size, rt_memory_kind kind,
+                            rt_allocation **made) {
+  device *backend = backend_for(context->device, kind);
+  uint64_t address = backend->ops->allocate(backend, size, rt_backend_kind(kind));
+  return rt_memory_adopt(context, address, size, kind, made);
 }
 
 static rt_allocation *find_freeable(uint64_t address) {

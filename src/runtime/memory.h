@@ -45,8 +45,11 @@ struct rt_allocation {
   void *record;     // the observer's
 };
 
-// Memory that belongs to something else, such as a module's variable or the program itself.
-extern const rt_memory_source rt_borrowed_memory;
+// Memory that belongs to something else: a module's variable, and the program's own.
+extern const rt_memory_source rt_borrowed_memory, rt_registered_memory;
+
+// Lets the kernels of every backend but `owner`, which may be NULL, use a range of host memory.
+bool rt_memory_show(const device *owner, uint64_t address, uint64_t size);
 
 device_memory_kind rt_backend_kind(rt_memory_kind kind);
 // Whether it is device memory from rt_memory_allocate.
@@ -55,6 +58,9 @@ bool rt_memory_is_plain(const rt_allocation *allocation);
 // Takes memory from the context's device. `size` is not 0.
 CUresult rt_memory_allocate(rt_context *context, uint64_t size, rt_memory_kind kind,
                             rt_allocation **made);
+// The same for what the device has handed out already, or for 0 if it could not.
+CUresult rt_memory_adopt(rt_context *context, uint64_t address, uint64_t size, rt_memory_kind kind,
+                         rt_allocation **made);
 // Waits for the owner's work, then frees the allocation that starts at `address`.
 CUresult rt_memory_free(uint64_t address);
 

@@ -5,6 +5,7 @@
 
 #include "base/bits.h"
 #include "runtime/attributes.h"
+#include "runtime/counts.h"
 #include "runtime/launch.h"
 #include "runtime/memory.h"
 
@@ -46,7 +47,7 @@ static void list_variables(rt_module *module) {
                                  .source = &rt_borrowed_memory,
                                  .source_data = module,
                                  .name = symbols->symbols.items[i].name};
-    if (variable.size) rt_memory_add(module->object.context, &description);
+    if (variable.size && variable.address) rt_memory_add(module->object.context, &description);
   }
 }
 
@@ -59,6 +60,13 @@ static void unlist_variables(rt_module *module) {
   }
 }
 
+static bool has_managed_variables(const rt_library *library) {
+  VEC_EACH (symbol, &ptx_module_symbols(library->source)->symbols) {
+    if (is_in_memory(symbol) && symbol->variable.is_managed) return true;
+  }
+  return false;
+}
+
 CUresult rt_module_get(rt_library *library, rt_context *context, rt_module **found) {
   LIST_FOREACH(*found, &library->modules, library_link) {
     if ((*found)->object.context == context) return CUDA_SUCCESS;
@@ -66,11 +74,15 @@ CUresult rt_module_get(rt_library *library, rt_context *context, rt_module **fou
   RT_TRY(rt_library_open(library));
   device *backend = rt_backend(context);
   diag error;
+  // Managed variables exist once, whichever contexts use them.
+  const rt_module *twin = has_managed_variables(library) ? LIST_FIRST(&library->modules) : NULL;
+  if (twin && (!backend->ops->share_managed || rt_backend(twin->object.context) != backend))
+    return rt_fail(CUDA_ERROR_NOT_SUPPORTED,
+                   "%s: with these devices, __managed__ variables can be used in one context only",
+                   library->name);
   device_module *loaded = backend->ops->load(backend, library->source, &error);
   if (!loaded) return rt_fail(CUDA_ERROR_INVALID_PTX, "%s", error.text);
 
-  // Managed variables exist once, whichever contexts use them.
-  const rt_module *twin = LIST_FIRST(&library->modules);
   if (twin) backend->ops->share_managed(loaded, twin->loaded);
 
   rt_module *module = RT_NEW(rt_module);
@@ -81,6 +93,7 @@ CUresult rt_module_get(rt_library *library, rt_context *context, rt_module **fou
       (rt_function **)rt_alloc(symbols_of(module)->symbols.count * sizeof(rt_function *));
   LIST_INSERT_HEAD(&library->modules, module, library_link);
   list_variables(module);
+  if (library->counters) rt_counts_watch(module);
   if (library->on_load) library->on_load(library->on_load_argument, module);
   *found = module;
   return CUDA_SUCCESS;
@@ -112,7 +125,7 @@ CUresult rt_module_variable(const rt_module *module, const char *name, rt_variab
   if (index < 0) return CUDA_ERROR_NOT_FOUND;
   if (!is_in_memory(&symbols_of(module)->symbols.items[index])) return CUDA_ERROR_INVALID_VALUE;
   *found = variable_at(module, (uint32_t)index);
-  return CUDA_SUCCESS;
+  return found->address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
 static rt_function *new_function(rt_module *module, uint32_t index) {
@@ -149,6 +162,8 @@ CUresult rt_function_prepare(rt_function *function) {
   function->code = rt_backend(module->object.context)
                        ->ops->kernel(module->loaded, function->symbol, &function->info, &error);
   if (!function->code) function->failure = rt_fail(CUDA_ERROR_INVALID_PTX, "%s", error.text);
+  if (function->info.registers) function->registers = function->info.registers;
+  if (function->info.max_threads) function->max_threads = function->info.max_threads;
   unsigned shared = RT_LIMIT(MAX_SHARED_MEMORY_PER_BLOCK);
   function->max_dynamic_shared = shared - MIN_OF(shared, function->info.shared_bytes);
   return function->failure;

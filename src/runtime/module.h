@@ -18,6 +18,8 @@ struct CUlib_st {
   const char *name;
   const void *image; // until it is opened
   ptx_module *source;
+  unsigned target;                     // of its PTX, before any probes
+  const struct ptx_counters *counters; // what its probes count, or NULL
   bool is_registered; // by nvcc's start-up code, and so not the program's to unload
   CUresult failure;   // why it cannot be opened
   map registers;      // from a kernel's name to its register count

@@ -6,8 +6,12 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "runtime/attributes.h"
 #include "runtime/context.h"
+#include "runtime/counts.h"
 #include "runtime/lock.h"
+#include "runtime/trace.h"
+#include "runtime/visible.h"
 
 // A program that prints much and never synchronises must not fill memory.
 enum { MOST_OUTPUT_KEPT = 64 << 20 };
@@ -26,6 +30,7 @@ static struct {
   rt_options options;
   bool started, forbids_children, is_orphan;
   rt_device devices[RT_MAX_DEVICES];
+  device *backends[RT_MAX_DEVICES + 1];
   diag last_report;
   STAILQ_HEAD(, output) outputs;
   size_t output_bytes;
@@ -52,17 +57,70 @@ bool rt_is_orphan(void) {
   return runtime.is_orphan;
 }
 
+static void list_backend(device *backend) {
+  device **place = runtime.backends;
+  while (*place) place++;
+  *place = backend;
+  if (!backend->gpu_name) return;
+  *place = runtime.backends[0];
+  runtime.backends[0] = backend;
+}
+
+// Devices of one name share a backend, and so an address space and a pool of threads.
+static bool open_backends(device *by_identity[RT_MAX_DEVICES], diag *error) {
+  rt_options *options = &runtime.options;
+  char names[RT_MAX_DEVICES][32];
+  const char *next = options->device;
+  for (unsigned i = 0; i < options->device_count; i++) {
+    size_t length = strcspn(next, ",");
+    snprintf(names[i], sizeof names[i], "%.*s", (int)length, next);
+    if (next[length]) next += length + 1;
+    for (unsigned j = 0; j < i; j++)
+      if (strcmp(names[i], names[j]) == 0) by_identity[i] = by_identity[j];
+    if (by_identity[i]) continue;
+    if (options->device_options.monitor && strcmp(names[i], "cpu") != 0 &&
+        strcmp(names[i], "ref") != 0)
+      return diag_fail(error, "this tool works on the devices cpu and ref, not on %s", names[i]);
+    by_identity[i] = device_open(names[i], &options->device_options, error);
+    if (!by_identity[i]) return false;
+    list_backend(by_identity[i]);
+  }
+  return true;
+}
+
+static bool open_devices(diag *error) {
+  rt_options *options = &runtime.options;
+  device *backends[RT_MAX_DEVICES] = {0};
+  int identities[RT_MAX_DEVICES];
+  if (options->trace_path) options->device_options.trace = rt_trace;
+  if (!open_backends(backends, error)) return false;
+  const int *gpu_attributes = runtime.backends[0]->gpu_attributes;
+  // With a GPU, the driver has used the variable to choose it.
+  unsigned count = rt_visible_devices(gpu_attributes ? NULL : options->visible_devices,
+                                      options->device_count, identities, error);
+  if (gpu_attributes) rt_adopt_limits(gpu_attributes);
+  if (!count || (options->trace_path && !rt_trace_start(options->trace_path, error)) ||
+      (options->probes && !rt_counts_start(options->probes, options->counts_path, error)))
+    return false;
+  options->device_count = count;
+  for (unsigned i = 0; i < count; i++) {
+    rt_device *d = &runtime.devices[i];
+    *d = (rt_device){(int)i, identities[i], .backend = backends[identities[i]]};
+    d->primary = rt_context_new(d);
+  }
+  return true;
+}
+
+device *const *rt_backends(void) {
+  return runtime.backends;
+}
+
 CUresult rt_start(const rt_options *options) {
   runtime.options = *options;
   diag error;
-  // The devices share one backend, and so one address space and one pool of threads.
-  device *backend = device_open(options->device, &runtime.options.device_options, &error);
-  if (!backend) return rt_fail(CUDA_ERROR_NO_DEVICE, "%s", error.text);
-  for (unsigned i = 0; i < options->device_count; i++) {
-    rt_device *d = &runtime.devices[i];
-    *d = (rt_device){.ordinal = (int)i, .identity = options->identities[i], .backend = backend};
-    d->primary = rt_context_new(d);
-  }
+  if (!open_devices(&error)) return rt_fail(CUDA_ERROR_NO_DEVICE, "%s", error.text);
+  // NVIDIA's driver does not survive a fork, even before it has a context.
+  runtime.forbids_children = runtime.backends[0]->gpu_name;
   pthread_atfork(rt_lock, after_fork_in_parent, after_fork_in_child);
   runtime.started = true;
   return CUDA_SUCCESS;
@@ -111,6 +169,8 @@ void rt_output_keep(char *text, size_t length, bool is_error) {
 }
 
 void rt_output_flush(void) {
+  for (device **backend = runtime.backends; *backend; backend++)
+    if ((*backend)->ops->flush) (*backend)->ops->flush(*backend);
   for (output *kept; (kept = STAILQ_FIRST(&runtime.outputs));) {
     STAILQ_REMOVE_HEAD(&runtime.outputs, link);
     if (runtime.options.print) runtime.options.print(kept->text, kept->length, kept->is_error);

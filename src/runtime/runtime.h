@@ -36,10 +36,13 @@ typedef struct rt_observer rt_observer;
 enum { RT_MAX_DEVICES = 16 };
 
 typedef struct rt_options {
-  const char *device; // "cpu" or "ref"
+  const char *device; // a name for device_open, or one for each device with commas between
   device_options device_options;
   unsigned device_count;
-  int identities[RT_MAX_DEVICES]; // by ordinal
+  const char *visible_devices; // as CUDA_VISIBLE_DEVICES, or NULL
+  const char *trace_path;      // or NULL
+  const char *probes;          // names and files with commas between, or NULL
+  const char *counts_path;     // or NULL
   bool blocking_launches;
   const rt_observer *observer; // or NULL
   // Gets the reason for a failure that a status alone does not explain.
@@ -70,6 +73,8 @@ CUresult rt_status(void);
 bool rt_is_orphan(void);
 const rt_options *rt_get_options(void);
 CUresult rt_device_get(int ordinal, rt_device **found);
+// The backends of all devices, each once, and then NULL. A GPU's comes first.
+device *const *rt_backends(void);
 // NULL if this process does not see it.
 rt_device *rt_device_with_identity(int identity);
 

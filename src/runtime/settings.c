@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "runtime/counts.h"
+#include "runtime/results.h"
 
 static bool read_count(const char *value, unsigned most, unsigned *count, diag *error) {
   size_t digits = strspn(value, "0123456789");
@@ -21,13 +23,39 @@ static bool read_either(const char *value, const char *no, const char *yes, bool
          diag_fail(error, "'%s' is neither %s nor %s", value, no, yes);
 }
 
+static unsigned count_items(const char *list) {
+  unsigned count = 1;
+  for (; *list; list++) count += *list == ',';
+  return count;
+}
+
 static bool read_device(rt_settings *settings, const char *value, diag *error) {
-  if (strcmp(value, "gpu") == 0 || strcmp(value, "auto") == 0)
-    return diag_fail(error, "this version has no device '%s'; use cpu or ref", value);
-  if (strcmp(value, "cpu") != 0 && strcmp(value, "ref") != 0)
-    return diag_fail(error, "unknown device '%s'; use cpu or ref", value);
-  settings->device = value[0] == 'c' ? "cpu" : "ref";
-  return true;
+  if (count_items(value) > RT_MAX_DEVICES)
+    return diag_fail(error, "there can be at most %d devices", RT_MAX_DEVICES);
+  unsigned gpu_users = 0;
+  for (const char *next = value; next; next = strchr(next, ',') ? strchr(next, ',') + 1 : NULL) {
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(next, ","), next);
+    if (!device_name_check(name, error)) return false;
+    gpu_users += strstr(name, "gpu") || strstr(name, "auto");
+  }
+  settings->device = value;
+  return gpu_users <= 1 || diag_fail(error, "only one of the devices '%s' can use the GPU", value);
+}
+
+static bool read_trace(rt_settings *settings, const char *value, diag *error) {
+  settings->trace_path = value;
+  return rt_result_path_check(value, error);
+}
+
+static bool read_probes(rt_settings *settings, const char *value, diag *error) {
+  settings->probes = value;
+  return rt_counts_check(value, error);
+}
+
+static bool read_counts(rt_settings *settings, const char *value, diag *error) {
+  settings->counts_path = value;
+  return rt_result_path_check(value, error);
 }
 
 static bool read_threads(rt_settings *settings, const char *value, diag *error) {
@@ -78,6 +106,8 @@ static const struct {
     {"MARGAY_DEVICES", read_device_count}, {"MARGAY_LOG", read_log},
     {"MARGAY_PERF_MAP", read_perf_map},    {"MARGAY_JIT", read_jit},
     {"MARGAY_CACHE", read_cache},          {"MARGAY_SHUFFLE", read_shuffle},
+    {"MARGAY_TRACE", read_trace},          {"MARGAY_PROBES", read_probes},
+    {"MARGAY_COUNTS", read_counts},
 };
 
 bool rt_setting_check(const char *variable, const char *value, diag *error) {
@@ -99,6 +129,13 @@ bool rt_settings_read(rt_settings *settings, diag *error) {
     if (value && *value && !variables[i].read(settings, value, error))
       return diag_prefix(error, "%s", variables[i].name);
   }
+  unsigned named = count_items(settings->device);
+  if (named > 1 && settings->device_count != 1 && settings->device_count != named)
+    return diag_fail(error, "%u devices are asked for, but '%s' names %u", settings->device_count,
+                     settings->device, named);
+  if (named > 1) settings->device_count = named;
+  if (settings->counts_path && !settings->probes)
+    return diag_fail(error, "there will be no counts to write without --probes (MARGAY_PROBES)");
   // Several workers would make the order a matter of timing again.
   if (settings->shuffles && !settings->threads) settings->threads = 1;
   return true;

@@ -77,18 +77,18 @@ bool rt_stream_is_idle(const rt_stream *stream) {
 
 static void append(rt_stream *stream, rt_span span) {
   rt_context *context = stream->object.context;
+  span.last->stream = stream;
   follow_stream(span.first, stream);
   follow_own_work(span.first, context->barrier);
   if (!stream->last) LIST_INSERT_HEAD(&context->busy_streams, stream, busy_link);
   stream->last = span.last;
-  span.last->stream = stream;
   rt_task_release(span.first);
   stream->depth++;
 }
 
 static CUresult await_stream(rt_stream *stream, void (*await)(rt_task *marker)) {
   rt_context *context = stream->object.context;
-  rt_task *join = rt_task_marker(context);
+  rt_task *join = rt_task_to_await(context);
   if (stream == context->legacy_stream)
     follow_stream(join, stream);
   else

@@ -5,12 +5,12 @@
 
 #include "runtime/event.h"
 #include "runtime/graph/executable.h"
-#include "runtime/helpers.h"
 #include "runtime/lock.h"
+#include "runtime/memory.h"
 #include "runtime/memory/pool.h"
 #include "runtime/memory/shared_event.h"
-#include "runtime/module.h"
 #include "runtime/observer.h"
+#include "runtime/start.h"
 #include "runtime/stream.h"
 
 static rt_task_queue ready = STAILQ_HEAD_INITIALIZER(ready);
@@ -25,9 +25,23 @@ void rt_host_learn(vector_clock *past) {
   clock_merge(&host_past, past);
 }
 
+// Only a device that keeps order reaches its own memory.
+static device *backend_of(const rt_context *context, const rt_operation *operation) {
+  if (!context) return NULL;
+  if (operation->kind != RT_TRANSFER || !rt_backends()[1]) return rt_backend(context);
+  const rt_allocation *ends[] = {rt_memory_find(operation->transfer.to.address),
+                                 rt_memory_find(operation->transfer.from.address)};
+  for (size_t i = 0; i < COUNT_OF(ends); i++)
+    if (ends[i] && ends[i]->kind == RT_MEMORY_DEVICE && ends[i]->device->backend->ops->mark)
+      return ends[i]->device->backend;
+  return rt_backend(context);
+}
+
 static rt_task *new_task(rt_context *context, const rt_operation *operation) {
   rt_task *task = rt_resize(NULL, 1, sizeof(rt_task) + operation->data_size);
   *task = (rt_task){.operation = *operation, .context = context, .obstacles = 1};
+  task->backend = backend_of(context, operation);
+  task->links = &task->first_link;
   task->followers = task->first_followers;
   task->follower_capacity = sizeof task->first_followers / sizeof(rt_task *);
   task->operation.data = task->data;
@@ -41,8 +55,51 @@ rt_task *rt_task_marker(rt_context *context) {
   return new_task(context, &(rt_operation){.kind = RT_NOTHING});
 }
 
+rt_task *rt_task_to_await(rt_context *context) {
+  rt_task *marker = rt_task_marker(context);
+  marker->is_awaited = true;
+  return marker;
+}
+
+static bool can_link(const rt_task *task, const rt_task *earlier) {
+  if (!earlier->ticket || task->backend != earlier->backend || task->is_awaited) return false;
+  rt_operation_kind kind = task->operation.kind;
+  return kind == RT_LAUNCH || kind == RT_TRANSFER || kind == RT_RECORD || kind == RT_NOTHING ||
+         kind == RT_WAIT_EVENT;
+}
+
+static void add_link(rt_task *task, const rt_task *earlier, bool has_other_followers) {
+  if (task->link_count) {
+    bool was_inline = task->links == &task->first_link;
+    task->links =
+        rt_resize(was_inline ? NULL : task->links, task->link_count + 1, sizeof *task->links);
+    if (was_inline) task->links[0] = task->first_link;
+  }
+  task->links[task->link_count++] =
+      (device_link){earlier->ticket, has_other_followers || earlier->stream != task->stream};
+}
+
+void rt_task_was_given(rt_task *task, device_ticket ticket) {
+  task->ticket = ticket;
+  unsigned count = task->follower_count;
+  task->follower_count = 0;
+  for (unsigned i = 0; i < count; i++) {
+    rt_task *follower = task->followers[i];
+    if (!can_link(follower, task)) {
+      task->followers[task->follower_count++] = follower;
+      continue;
+    }
+    add_link(follower, task, count > 1);
+    rt_task_release(follower);
+  }
+}
+
 void rt_task_follow(rt_task *task, rt_task *earlier) {
   if (!earlier) return;
+  if (can_link(task, earlier)) {
+    add_link(task, earlier, earlier->follower_count > 0);
+    return;
+  }
   if (earlier->follower_count == earlier->follower_capacity) {
     rt_task **old = earlier->followers;
     earlier->follower_capacity *= 4;
@@ -77,6 +134,7 @@ void rt_task_finish(rt_task *task) {
     backend->ops->wake(backend);
   }
   if (task->followers != task->first_followers) free((void *)task->followers);
+  if (task->links != &task->first_link) free(task->links);
   free(task);
 }
 
@@ -137,133 +195,14 @@ rt_span rt_task_plan(rt_context *context, const rt_operation *operation) {
   return (rt_span){task, task};
 }
 
-// Running
-
-static CUresult status_of(const device_result *result) {
-  static const CUresult of_fault[] = {
-      [IR_FAULT_NONE] = CUDA_SUCCESS,
-      [IR_FAULT_ADDRESS] = CUDA_ERROR_ILLEGAL_ADDRESS,
-      [IR_FAULT_MISALIGNED] = CUDA_ERROR_MISALIGNED_ADDRESS,
-      [IR_FAULT_STACK] = CUDA_ERROR_ILLEGAL_ADDRESS,
-      [IR_FAULT_TRAP] = CUDA_ERROR_LAUNCH_FAILED,
-      [IR_FAULT_ASSERT] = CUDA_ERROR_ASSERT,
-      [IR_FAULT_INSTRUCTION] = CUDA_ERROR_ILLEGAL_INSTRUCTION,
-      [IR_FAULT_DEADLOCK] = CUDA_ERROR_LAUNCH_FAILED,
-  };
-  return result->not_compiled ? CUDA_ERROR_LAUNCH_FAILED : of_fault[result->fault];
-}
-
-static bool value_passes(const rt_wait_value *wait, uint64_t word) {
-  unsigned spare = 64 - 8 * wait->size;
-  switch (wait->test) {
-  case CU_STREAM_WAIT_VALUE_EQ: return word == wait->value;
-  case CU_STREAM_WAIT_VALUE_AND: return (word & wait->value) != 0;
-  case CU_STREAM_WAIT_VALUE_NOR: return ~(word | wait->value) << spare != 0;
-  default: return (int64_t)((word - wait->value) << spare) >= 0; // cyclic "at least"
-  }
-}
-
-static void device_done(void *argument, device_result *result) {
-  rt_task *task = argument;
-  rt_lock();
-  if (task->tag) rt_get_observer()->finish(task->tag);
-  task->tag = NULL;
-  rt_output_keep(result->output, result->output_length, false);
-  if (result->error_output)
-    rt_output_keep(result->error_output, strlen(result->error_output), true);
-  CUresult status = status_of(result);
-  if (status != CUDA_SUCCESS && task->context->sticky == CUDA_SUCCESS) {
-    task->context->sticky = status;
-    // A failed assertion has said what it has to say.
-    if (status != CUDA_ERROR_ASSERT) rt_fail(status, "%s", result->message.text);
-  }
-  const rt_operation *operation = &task->operation;
-  // Whichever work wrote the value, it comes first.
-  if (operation->kind == RT_WAIT_VALUE) clock_merge(&task->past, task->context->past);
-  if (operation->kind == RT_WAIT_VALUE && !value_passes(&operation->wait_value, task->word))
-    rt_poll_later(task);
-  else if (operation->kind != RT_CONDITIONAL || !rt_plan_body(task))
-    rt_task_finish(task);
-  rt_unlock();
-}
-
-static device_completion begin_work(rt_task *task) {
-  if (rt_get_observer()) task->tag = rt_get_observer()->start(&task->past, task->caller);
-  return (device_completion){device_done, task, task->tag};
-}
-
-static void start_transfer(rt_task *task, const device_transfer *transfer) {
-  device_completion completion = begin_work(task);
-  device *backend = rt_backend(task->context);
-  pthread_mutex_unlock(&rt_mutex);
-  backend->ops->transfer(backend, transfer, completion);
-  pthread_mutex_lock(&rt_mutex);
-}
-
-static void start_reading(rt_task *task, uint64_t address, unsigned size) {
-  device_transfer read = {
-      .to = {(uintptr_t)&task->word}, .from = {address}, .width = size, .height = 1, .depth = 1};
-  task->word = 0;
-  start_transfer(task, &read);
-}
-
-static void start_launch(rt_task *task) {
-  const rt_launch *launch = &task->operation.launch;
-  device_launch request = {.kernel = launch->function->code,
-                           .dynamic_shared = launch->dynamic_shared,
-                           .registers = launch->function->registers,
-                           .cooperative = launch->cooperative,
-                           .allows_misaligned = task->context->allows_misaligned,
-                           .priority = launch->priority,
-                           .params = task->data};
-  memcpy(request.grid, launch->grid, sizeof request.grid);
-  memcpy(request.block, launch->block, sizeof request.block);
-  memcpy(request.cluster, launch->cluster, sizeof request.cluster);
-  if (launch->function->declared->blocks_are_clusters)
-    for (int i = 0; i < 3; i++) request.grid[i] *= MAX_OF(request.cluster[i], 1);
-  device *backend = rt_backend(task->context);
-  device_completion completion = begin_work(task);
-  pthread_mutex_unlock(&rt_mutex);
-  backend->ops->launch(backend, &request, completion);
-  pthread_mutex_lock(&rt_mutex);
-}
-
-static void start(rt_task *task) {
-  rt_operation *operation = &task->operation;
-  bool survives_faults = operation->kind == RT_ACTION ||
-                         (operation->kind == RT_HOST_CALL && operation->host_call.callback);
-  switch (task->context->sticky == CUDA_SUCCESS || survives_faults ? operation->kind : RT_NOTHING) {
-  case RT_LAUNCH: start_launch(task); break;
-  case RT_TRANSFER: {
-    device_transfer transfer = operation->transfer;
-    if (operation->data_size) transfer.from.address = (uintptr_t)task->data;
-    start_transfer(task, &transfer);
-    break;
-  }
-  case RT_HOST_CALL:
-    rt_host_learn(task->past);
-    rt_call_host(task);
-    break;
-  case RT_WAIT_VALUE:
-    start_reading(task, operation->wait_value.address, operation->wait_value.size);
-    break;
-  case RT_CONDITIONAL: start_reading(task, operation->conditional.handle, sizeof(uint32_t)); break;
-  case RT_ACTION:
-    if (operation->action.run(operation->action.argument))
-      rt_task_finish(task);
-    else
-      rt_poll_later(task);
-    break;
-  default: rt_task_finish(task);
-  }
-}
+// Waiting
 
 static void drain(void) {
   if (STAILQ_EMPTY(&ready) || draining || rt_is_orphan()) return;
   draining = true;
   for (rt_task *task; (task = STAILQ_FIRST(&ready));) {
     STAILQ_REMOVE_HEAD(&ready, link);
-    start(task);
+    rt_task_start(task);
   }
   draining = false;
 }

@@ -5,7 +5,7 @@
 
 #include "base/bits.h"
 #include "runtime/attributes.h"
-#include "runtime/observer.h"
+#include "runtime/table.h"
 
 static CUresult describe_arrays(const CUarray *levels, unsigned count, ir_texture *t) {
   const CUDA_ARRAY3D_DESCRIPTOR *d = &levels[0]->descriptor;
@@ -155,49 +155,81 @@ static CUresult describe(rt_texture *request, ir_texture *t) {
   return apply_sampling(&request->sampling, type == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY, t);
 }
 
-static void release(rt_allocation *allocation) {
-  device *backend = allocation->device->backend;
-  backend->ops->release(backend, allocation->address, allocation->size);
-  free(allocation->source_data);
+typedef struct texture_object {
+  rt_object object;
+  uint64_t handle;
+  rt_texture record;
+} texture_object;
+
+// A GPU numbers its textures and its surfaces apart.
+static rt_table by_handle[2];
+
+static void destroy(void *argument) {
+  texture_object *texture = argument;
+  device *backend = rt_backend(texture->object.context);
+  bool is_surface = texture->record.is_surface;
+  rt_table_remove(&by_handle[is_surface], (void *)(uintptr_t)texture->handle);
+  if (backend->ops->textures)
+    backend->ops->textures->destroy(backend, texture->handle, is_surface);
+  else
+    backend->ops->release(backend, texture->handle, sizeof(ir_texture));
+  rt_object_remove(&texture->object);
+  free(texture);
 }
 
-// An object is an allocation of this source, with its rt_texture as the source's data.
-static const rt_memory_source descriptors = {.release = release};
+static const rt_class texture_class = {destroy};
 
-CUresult rt_texture_create(rt_context *context, const rt_texture *request,
-                           unsigned long long *handle) {
-  rt_texture record = *request;
-  ir_texture t = {.mark = IR_TEXTURE_MARK};
-  if (!handle) return CUDA_ERROR_INVALID_VALUE;
-  RT_TRY(describe(&record, &t));
-  rt_allocation *allocation = NULL;
-  RT_TRY(rt_memory_allocate(context, sizeof t, RT_MEMORY_PINNED, &allocation));
-  memcpy((void *)(uintptr_t)allocation->address, &t, sizeof t);
-  rt_texture *kept = RT_NEW(rt_texture);
-  *kept = record;
-  allocation->source = &descriptors;
-  if (allocation->record)
-    rt_get_observer()->remove(allocation->record, NULL); // it is not the program's
-  allocation->record = NULL;
-  allocation->source_data = kept;
-  *handle = allocation->address;
+static CUresult create_on_gpu(device *backend, const rt_texture *request, uint64_t *handle) {
+  const CUDA_RESOURCE_DESC *resource = &request->resource;
+  device_texture texture = {resource, .sampling = request->is_surface ? NULL : &request->sampling,
+                            .view = request->view.width ? &request->view : NULL};
+  if (resource->resType == CU_RESOURCE_TYPE_ARRAY)
+    texture.array = resource->res.array.hArray->storage.address;
+  if (resource->resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY)
+    texture.array = resource->res.mipmap.hMipmappedArray->levels[0]->storage.address;
+  return backend->ops->textures->create(backend, &texture, handle);
+}
+
+static CUresult create_in_memory(device *backend, const ir_texture *t, uint64_t *handle) {
+  *handle = backend->ops->allocate(backend, sizeof *t, DEVICE_MEMORY_PINNED);
+  if (!*handle) return CUDA_ERROR_OUT_OF_MEMORY;
+  memcpy((void *)(uintptr_t)*handle, t, sizeof *t);
   return CUDA_SUCCESS;
 }
 
+CUresult rt_texture_create(rt_context *context, const rt_texture *request,
+                           unsigned long long *handle) {
+  texture_object made = {.record = *request};
+  ir_texture t = {.mark = IR_TEXTURE_MARK};
+  if (!handle) return CUDA_ERROR_INVALID_VALUE;
+  RT_TRY(describe(&made.record, &t));
+  device *backend = rt_backend(context);
+  RT_TRY(backend->ops->textures ? create_on_gpu(backend, request, &made.handle)
+                                : create_in_memory(backend, &t, &made.handle));
+  texture_object *texture = rt_duplicate(&made, sizeof made);
+  rt_object_add(&texture->object, &texture_class, context);
+  rt_table_put(&by_handle[request->is_surface], (void *)(uintptr_t)made.handle, texture);
+  *handle = made.handle;
+  return CUDA_SUCCESS;
+}
+
+static texture_object *find(uint64_t handle, bool is_surface) {
+  return handle ? rt_table_get(&by_handle[is_surface], (void *)(uintptr_t)handle) : NULL;
+}
+
 CUresult rt_texture_find(uint64_t handle, bool is_surface, const rt_texture **found) {
-  const rt_allocation *allocation = rt_memory_find(handle);
-  if (!allocation || allocation->address != handle || allocation->source != &descriptors)
-    return CUDA_ERROR_INVALID_VALUE;
-  *found = allocation->source_data;
-  return (*found)->is_surface == is_surface ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+  const texture_object *texture = find(handle, is_surface);
+  if (!texture) return CUDA_ERROR_INVALID_VALUE;
+  *found = &texture->record;
+  return CUDA_SUCCESS;
 }
 
 CUresult rt_texture_destroy(uint64_t handle, bool is_surface) {
-  const rt_texture *found = NULL;
   if (!handle) return CUDA_SUCCESS;
-  RT_TRY(rt_texture_find(handle, is_surface, &found));
-  RT_TRY(rt_context_synchronize(rt_memory_find(handle)->object.context));
-  RT_TRY(rt_texture_find(handle, is_surface, &found)); // another thread may have been first
-  rt_memory_remove(rt_memory_find(handle));
+  texture_object *texture = find(handle, is_surface);
+  if (texture) RT_TRY(rt_context_synchronize(texture->object.context));
+  texture = find(handle, is_surface); // another thread may have been first
+  if (!texture) return CUDA_ERROR_INVALID_VALUE;
+  destroy(texture);
   return CUDA_SUCCESS;
 }

@@ -1,5 +1,5 @@
-// Texture and surface objects. A handle is the address of an ir_texture in memory that kernels
-// read.
+// Texture and surface objects. On a host device, a handle is the address of an ir_texture in memory
+// that kernels read.
 #pragma once
 
 #include "runtime/array.h"

@@ -14,6 +14,10 @@ blas_status cublasCreate_v2(blas_handle **made) {
   rt_context *context;
   if (!made) return BLAS_INVALID_VALUE;
   if (cuda_context(&context) != CUDA_SUCCESS) return BLAS_NOT_INITIALIZED;
+  if (rt_backend(context)->ops->mark)
+    return BLAS_FAIL(BLAS_NOT_INITIALIZED,
+                     "Margay's cuBLAS works on the devices cpu and ref, not on %s",
+                     rt_backend(context)->name);
   unsigned threads = rt_backend(context)->threads;
   diag error;
   rt_unlock(); // a thread that holds the loader's lock may be waiting for ours

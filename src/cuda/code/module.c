@@ -1,5 +1,6 @@
 // Modules and libraries.
 #include "cuda/code/load.h"
+#include "runtime/counts.h"
 
 static const cuda_jit_options no_options;
 
@@ -77,6 +78,7 @@ CUresult cuModuleUnload(CUmodule hmod) {
   RT_TRY(check_module(hmod));
   if (!hmod->owns_library) return CUDA_ERROR_NOT_PERMITTED;
   rt_context_synchronize(hmod->object.context);
+  rt_counts_collect();
   RT_TRY(check_module(hmod));
   rt_module_destroy(hmod);
   return CUDA_SUCCESS;
@@ -150,6 +152,7 @@ CUresult cuLibraryUnload(CUlibrary library) {
     rt_module *module = LIST_FIRST(&library->modules);
     if (!module) break;
     rt_context_synchronize(module->object.context);
+    rt_counts_collect();
     if (!rt_object_is(module, &rt_module_class)) continue;
     module->owns_library = false;
     rt_module_destroy(module);

@@ -1,8 +1,9 @@
-// Peer access and copies between devices. Every device is a peer of every other.
+// Peer access and copies between devices. Devices of one kind are peers.
 #include "runtime/memory/peer.h"
 
 #include "cuda/copy.h"
 #include "runtime/graph/capture.h"
+#include "runtime/memory/place.h"
 
 static CUresult check_devices(int first, int second) {
   rt_device *d;
@@ -15,9 +16,13 @@ static CUresult check_pair(int first, int second) {
   return first == second ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
+static int are_peers(int first, int second) {
+  return rt_are_peers(rt_place_device(first), rt_place_device(second));
+}
+
 CUresult cuDeviceCanAccessPeer(int *canAccessPeer, CUdevice dev, CUdevice peerDev) {
   RT_TRY(check_devices(dev, peerDev));
-  return CUDA_GIVE(canAccessPeer, dev != peerDev);
+  return CUDA_GIVE(canAccessPeer, are_peers(dev, peerDev));
 }
 CUDA_ALIAS(cudaDeviceCanAccessPeer, cuDeviceCanAccessPeer);
 
@@ -27,7 +32,8 @@ CUresult cuDeviceGetP2PAttribute(int *value, CUdevice_P2PAttribute attrib, CUdev
   switch (attrib) {
   case CU_DEVICE_P2P_ATTRIBUTE_ACCESS_SUPPORTED:
   case CU_DEVICE_P2P_ATTRIBUTE_NATIVE_ATOMIC_SUPPORTED:
-  case CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED: return CUDA_GIVE(value, 1);
+  case CU_DEVICE_P2P_ATTRIBUTE_CUDA_ARRAY_ACCESS_SUPPORTED:
+    return CUDA_GIVE(value, are_peers(srcDevice, dstDevice));
   case CU_DEVICE_P2P_ATTRIBUTE_PERFORMANCE_RANK:
   case CU_DEVICE_P2P_ATTRIBUTE_ONLY_PARTIAL_NATIVE_ATOMIC_SUPPORTED: return CUDA_GIVE(value, 0);
   default: return CUDA_ERROR_INVALID_VALUE;

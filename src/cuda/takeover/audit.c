@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/real_library.h"
 #include "cuda/entry/entry.h"
 #include "cuda/takeover/patch.h"
 
@@ -110,6 +111,7 @@ static void make_room_for(const char *name) {
 EXPORT char *la_objsearch(const char *name, uintptr_t *cookie, unsigned flag) {
   static char path[PATH_MAX];
   (void)cookie;
+  if (strstr(name, BASE_REAL_LIBRARY_MARK)) return (char *)name;
   if (flag == LA_SER_ORIG) make_room_for(basename(name));
   const char *substitute = flag == LA_SER_ORIG ? substitute_for(basename(name)) : NULL;
   return (char *)(substitute ? own_path(path, substitute) : name);
@@ -122,7 +124,7 @@ EXPORT unsigned la_objopen(struct link_map *map, Lmid_t lmid, uintptr_t *cookie)
   bool is_ours = strncmp(map->l_name, folder, length) == 0 && map->l_name[length] == '/';
   const char *name = basename(map->l_name);
   cuda_binary binary;
-  if (is_ours || substitute_for(name) ||
+  if (is_ours || substitute_for(name) || strstr(map->l_name, BASE_REAL_LIBRARY_MARK) ||
       !cuda_binary_open(*name ? map->l_name : "/proc/self/exe", &binary))
     return 0;
   diag error;

@@ -15,6 +15,7 @@ enum {
   MAX_STACK_BYTES = 512 * 1024,
   DEFAULT_HEAP_BYTES = 8 << 20,
   DEFAULT_PRINTF_BYTES = 8650752,
+  DEFAULT_CHILD_LAUNCHES = 2048,
   MAX_THREADS = 4096,
 };
 
@@ -33,7 +34,8 @@ static void close_device(device *d) {
 }
 
 static void memory_info(device *d, uint64_t *free_bytes, uint64_t *total_bytes) {
-  host_memory_info(host_of(d)->memory, free_bytes, total_bytes);
+  uint64_t unwanted = 0;
+  host_memory_info(host_of(d)->memory, free_bytes ? free_bytes : &unwanted, total_bytes);
 }
 
 static bool set_limit(device *d, device_limit limit, uint64_t bytes) {
@@ -45,6 +47,7 @@ static bool set_limit(device *d, device_limit limit, uint64_t bytes) {
     return true;
   case DEVICE_LIMIT_HEAP: return host_heap_resize(&host->heap, bytes);
   case DEVICE_LIMIT_PRINTF: host->printf_limit = bytes; return true;
+  case DEVICE_LIMIT_CHILD_LAUNCHES: host->child_limit = bytes; return true;
   default: return false;
   }
 }
@@ -55,6 +58,7 @@ static uint64_t get_limit(device *d, device_limit limit) {
   case DEVICE_LIMIT_STACK: return host->stack_limit;
   case DEVICE_LIMIT_HEAP: return host->heap.bytes;
   case DEVICE_LIMIT_PRINTF: return host->printf_limit;
+  case DEVICE_LIMIT_CHILD_LAUNCHES: return host->child_limit;
   default: return 0;
   }
 }
@@ -62,6 +66,7 @@ static uint64_t get_limit(device *d, device_limit limit) {
 static void start_limits(host_device *host) {
   host->stack_limit = DEFAULT_STACK_BYTES;
   host->printf_limit = DEFAULT_PRINTF_BYTES;
+  host->child_limit = DEFAULT_CHILD_LAUNCHES;
   host_heap_start(&host->heap, host->memory, DEFAULT_HEAP_BYTES);
 }
 

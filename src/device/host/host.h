@@ -19,6 +19,7 @@ typedef struct host_device {
   host_slots slots;
   host_scheduler *scheduler;
   _Atomic uint64_t stack_limit, printf_limit;
+  _Atomic uint64_t child_limit; // only kept, to be asked for
   _Atomic uint64_t launch_count;
   _Atomic unsigned pending_children;
   _Atomic uint64_t mapped_bytes; // of virtual memory

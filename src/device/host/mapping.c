@@ -13,10 +13,15 @@ enum { LEAST_ALIGNMENT = 2 << 20, UNBACKED = MAP_PRIVATE | MAP_ANONYMOUS | MAP_N
 
 static const uint64_t address_space = 1ULL << 47;
 
-static void expose(device *d, uint64_t address, uint64_t bytes) {
+static bool expose(device *d, uint64_t address, uint64_t bytes) {
   (void)address;
   host_of(d)->has_bare_memory = true;
   host_memory_note_span(host_of(d)->memory, bytes);
+  return true;
+}
+
+static void withdraw(device *d, uint64_t address) {
+  (void)d, (void)address;
 }
 
 static void unreserve(device *d, uint64_t address, uint64_t bytes) {
@@ -119,6 +124,7 @@ static void detach(device *d, uint64_t address, uint64_t bytes) {
 
 const device_mapping_ops host_mapping_ops = {
     .expose = expose,
+    .withdraw = withdraw,
     .reserve = reserve,
     .unreserve = unreserve,
     .create = create,

@@ -26,6 +26,11 @@ static inline uint32_t ir_layout_vectors(const ir_layout *layout) {
   return ir_layout_vectors_in_row(layout) * (ir_layout_threads(layout) / layout->row);
 }
 
+// Runs the passes below, as far as ir_expand. `after`, unless it is NULL, is called after each.
+typedef void ir_after_pass(const ir_program *program, const ir_function *function,
+                           const char *pass);
+void ir_normalise(ir_program *program, ir_after_pass *after);
+
 // Before SSA:
 
 // Replaces guards by selects or branches.

@@ -34,8 +34,12 @@ static peering *find(const rt_context *context, const rt_context *peer) {
   return p;
 }
 
+bool rt_are_peers(const rt_device *a, const rt_device *b) {
+  return a != b && a->backend == b->backend;
+}
+
 CUresult rt_peer_enable(rt_context *context, const rt_context *peer) {
-  if (peer->device == context->device) return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+  if (!rt_are_peers(context->device, peer->device)) return CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
   if (find(context, peer)) return CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED;
   peering *p = RT_NEW(peering);
   rt_object_add(&p->object, &peering_class, context);

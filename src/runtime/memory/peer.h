@@ -4,5 +4,7 @@
 
 #include "runtime/context.h"
 
+// Whether the kernels of each can use the other's memory.
+bool rt_are_peers(const rt_device *a, const rt_device *b);
 CUresult rt_peer_enable(rt_context *context, const rt_context *peer);
 CUresult rt_peer_disable(rt_context *context, const rt_context *peer);

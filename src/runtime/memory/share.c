@@ -23,8 +23,15 @@ static CUresult fail_to_share(void) {
                  "cannot share memory: the system has no memory or no file descriptor left");
 }
 
+CUresult rt_share_check(const device *backend) {
+  if (backend->ops->mapping->share) return CUDA_SUCCESS;
+  return rt_fail(CUDA_ERROR_NOT_SUPPORTED,
+                 "the device %s cannot share memory or events with other processes", backend->name);
+}
+
 CUresult rt_share_new(device *backend, uint64_t size, device_memory_kind kind,
                       rt_shared_pages *made) {
+  RT_TRY(rt_share_check(backend));
   uint64_t page = (uint64_t)getpagesize();
   made->bytes = align_up(size, page) + page;
   made->start = backend->ops->allocate(backend, made->bytes, kind);
@@ -44,6 +51,7 @@ CUresult rt_share_export(uint64_t address, rt_ticket *ticket) {
     if (allocation->is_shared || !rt_contexts_synchronize()) break;
   }
   device *backend = allocation->device->backend;
+  RT_TRY(rt_share_check(backend));
   rt_memory_expose(allocation);
   *ticket = (rt_ticket){.kind = RT_TICKET_MEMORY, .device = allocation->device->identity};
   allocation->is_shared =
@@ -83,6 +91,7 @@ CUresult rt_share_open(const rt_ticket *ticket, rt_context *owner, rt_allocation
   attachment *attached = find_attachment(&ticket->memory, owner);
   if (!attached) {
     device *backend = description.device->backend;
+    RT_TRY(rt_share_check(backend));
     description.address = backend->ops->mapping->attach(backend, &ticket->memory);
     description.size = ticket->memory.bytes;
     description.source = description.pool ? &imported_memory : &opened_memory;

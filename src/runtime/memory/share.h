@@ -39,4 +39,6 @@ CUresult rt_share_open(const rt_ticket *ticket, rt_context *owner, rt_allocation
 // Waits for the owner's work.
 CUresult rt_share_close(uint64_t address);
 // Says why a ticket's memory may be out of reach, and returns the status for that.
+// Fails for a device that shares nothing.
+CUresult rt_share_check(const device *backend);
 CUresult rt_share_fail_to_attach(const rt_ticket *ticket);

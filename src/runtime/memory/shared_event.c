@@ -62,6 +62,7 @@ CUresult rt_shared_event_open(const rt_ticket *ticket, rt_context *context, rt_e
   while (s && memcmp(&s->name, &ticket->memory, sizeof s->name) != 0) s = s->next;
   if (!s) {
     device *backend = rt_backend(context);
+    RT_TRY(rt_share_check(backend));
     uint64_t address = backend->ops->mapping->attach(backend, &ticket->memory);
     if (!address) return rt_share_fail_to_attach(ticket);
     s = add_slab(&attached_slabs, ticket->memory, address);

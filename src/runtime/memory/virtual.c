@@ -6,6 +6,7 @@
 
 #include "base/bits.h"
 #include "runtime/memory/label.h"
+#include "runtime/memory/share.h"
 
 typedef struct reservation {
   LIST_ENTRY(reservation) link;
@@ -20,7 +21,7 @@ typedef struct mapping {
 static LIST_HEAD(, reservation) reservations;
 const rt_class rt_physical_class = {0};
 
-// The devices share one address space.
+// Virtual memory is that of the first device, and of those that share its addresses.
 static device *backend(void) {
   return rt_place_device(RT_HOST)->backend;
 }
@@ -56,6 +57,10 @@ CUresult rt_physical_create(uint64_t size, const CUmemAllocationProp *properties
   if (properties->allocFlags.usage)
     return rt_fail(CUDA_ERROR_NOT_SUPPORTED,
                    "memory for sparse arrays or for hardware decompression is not supported");
+  if (description.place == RT_HOST ? backend()->ops->mark != NULL
+                                   : rt_place_device(description.place)->backend != backend())
+    return rt_fail(CUDA_ERROR_NOT_SUPPORTED, "virtual memory can only be on the device %s",
+                   backend()->name);
   errno = 0;
   description.file = ops()->create(backend(), size);
   return adopt(description, made);
@@ -77,6 +82,7 @@ CUresult rt_physical_release(rt_physical *memory) {
 
 CUresult rt_physical_export(const rt_physical *memory, int *file) {
   if (!memory->properties.requestedHandleTypes) return CUDA_ERROR_INVALID_VALUE;
+  RT_TRY(rt_share_check(backend()));
   rt_label label = {.kind = RT_LABEL_PHYSICAL,
                     .size = memory->size,
                     .location = memory->properties.location,
@@ -86,6 +92,7 @@ CUresult rt_physical_export(const rt_physical *memory, int *file) {
 
 CUresult rt_physical_import(int file, rt_physical **made) {
   rt_label label;
+  RT_TRY(rt_share_check(backend()));
   RT_TRY(rt_label_read(file, RT_LABEL_PHYSICAL, &label));
   rt_physical description = {.properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                             .location = label.location,

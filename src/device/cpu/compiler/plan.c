@@ -47,18 +47,6 @@ static void run_on_all(ir_program *program, function_pass *pass, const char *nam
 
 #define RUN(pass) run_on_all(plan->program, pass, #pass)
 
-static void normalise(cpu_plan *plan) {
-  RUN(ir_remove_guards);
-  RUN(ir_fit_widths);
-  if (!plan->program->probes) ir_inline(plan->program, IR_INLINE_LIMIT);
-  RUN(ir_make_reducible);
-  RUN(ir_shape_loops);
-  RUN(ir_build_ssa);
-  RUN(ir_simplify);
-  RUN(ir_expand);
-  RUN(ir_simplify);
-}
-
 static void note_features(cpu_plan *plan, ir_instr *instr, features *f) {
   plan->size++;
   ir_form *form = &instr->form;
@@ -185,7 +173,7 @@ static bool try_plan(cpu_plan *plan, const ptx_module *source, uint32_t symbol, 
   ir_program *program = plan->program = ptx_load_kernel(source, symbol, error);
   if (!program || !ir_lower_with_probes(program, plan->variant->probes, error)) return false;
   if (plan->variant->has_clusters) RUN(widen_shared_windows);
-  normalise(plan);
+  ir_normalise(program, verify);
   features f = survey(plan);
   plan->uses_fibres |=
       plan->polls || f.other_barriers || plan->variant->is_shuffled || program->functions.count > 1;

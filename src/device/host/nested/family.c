@@ -104,7 +104,7 @@ static bool make_runnable(const device_launch *launch, device_result *result) {
 
 static void start_child(child *c) {
   host_launch *parent = c->family->parent;
-  device_completion completion = {child_done, c, parent->tag};
+  device_completion completion = {child_done, c, .tag = parent->tag};
   device_result result = {.fault = IR_FAULT_NONE};
   const host_child_work *work = parent->has_failed ? NULL : c->work;
   if (work && !work->launch.kernel)

@@ -1,0 +1,20 @@
+// Putting calls of probes into a parsed function.
+#pragma once
+
+#include "ptx/counters/counters.h"
+
+typedef struct ptx_probe {
+  ptx_point point;
+  const char *name; // of its counter
+  uint32_t symbol;
+} ptx_probe;
+
+typedef struct ptx_inserter {
+  ir_program *program;
+  ptx_counters *counters;
+  VEC(ptx_probe) probes;
+  uint32_t add;       // the function (offset, amount) that adds to a counter in memory
+  bool may_keep_sums; // in registers, until a function ends
+} ptx_inserter;
+
+void ptx_insert_probes(const ptx_inserter *inserter, ir_function *function);
