@@ -49,6 +49,8 @@ class Timing:
 
 
 def build(targets: Iterable[str]) -> None:
+    if not (BUILD / "build.ninja").exists():  # the programs were built elsewhere
+        return
     command = ["ninja", "--quiet", "-C", str(BUILD), *(f"bench_{name}" for name in targets)]
     if subprocess.run(command).returncode:
         raise Failure("the programs did not build")
@@ -113,8 +115,15 @@ class Runner:
             command = [*check, program(f"{workload}_cuda"), f"--seconds={self.seconds}"]
             return self._time(command, {}, subprocess.DEVNULL)
 
-    def launch_time(self) -> float:
-        return float(execute([*MARGAY_RUN, program("empty_launch")], self.variables())[0])
+    def launch_time(self, launcher: Iterable[str] = MARGAY_RUN) -> tuple[float, float]:
+        """Of an empty launch: with a synchronise, and when many are queued."""
+        alone, queued = execute([*launcher, program("empty_launch")], self.variables())[0].split()
+        return float(alone), float(queued)
+
+    def time_under(self, launcher: Iterable[str], name: str, *options: str) -> float:
+        """Times a CUDA program that is started by `launcher`, which may be empty."""
+        command = [*launcher, program(name), *options, f"--seconds={self.seconds}"]
+        return self._time(command, {}, subprocess.DEVNULL).seconds
 
     def start_to_end(self, name: str) -> tuple[float, float]:
         """The median times of a whole program with an empty code cache and with a filled one."""

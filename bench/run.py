@@ -1,6 +1,6 @@
 """Compares CUDA programs under Margay with their OpenCL and OpenMP twins, in Markdown tables.
 
-With no arguments it measures everything. docs/performance.md describes the method.
+With no arguments it measures all that needs no GPU. docs/performance.md describes the method.
 """
 
 import argparse
@@ -9,7 +9,9 @@ import statistics
 import sys
 from dataclasses import replace
 
+from gpu import report_gpu
 from measure import IMPLEMENTATIONS, WORKLOADS, Failure, Runner, Timing, Work, build
+from table import Table
 
 TITLES = {"margay": "Margay", "pocl": "PoCL", "openmp": "OpenMP"}
 COMPUTE_BOUND = ("mandelbrot", "matmul", "nbody", "sha1")
@@ -19,20 +21,6 @@ CHECKS = {
     "+ uninitialized": "memory,uninitialized",
     "All": "memory,uninitialized,race,barrier",
 }
-
-
-class Table:
-    """Prints rows as they are measured."""
-
-    def __init__(self, title: str, *columns: str) -> None:
-        self.widths = [18, *(max(len(column), 8) for column in columns[1:])]
-        print(f"\n{title}\n")
-        self.row(*columns)
-        self.row("-" * self.widths[0], *("-" * (width - 1) + ":" for width in self.widths[1:]))
-
-    def row(self, name: str, *cells: str) -> None:
-        padded = [cell.rjust(width) for cell, width in zip(cells, self.widths[1:], strict=True)]
-        print("|", " | ".join([name.ljust(self.widths[0]), *padded]), "|", flush=True)
 
 
 def share_of_ceiling(timing: Timing, ceilings: Work) -> str:
@@ -110,7 +98,7 @@ def report_latency(runner: Runner) -> None:
     table = Table("Whole programs, start to end.", "Program", "Cold cache ms", "Warm cache ms")
     for name in programs:
         table.row(name, *(f"{seconds * 1e3:.0f}" for seconds in runner.start_to_end(name)))
-    print(f"\nAn empty launch and a synchronise take {runner.launch_time() * 1e6:.1f} µs.")
+    print(f"\nAn empty launch and a synchronise take {runner.launch_time()[0] * 1e6:.1f} µs.")
 
 
 def report_check(runner: Runner, workloads: list[str]) -> None:
@@ -134,7 +122,7 @@ REPORTS = {"threads": report_threads, "growth": report_growth, "latency": report
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    parts = [*WORKLOADS, "kernels", *REPORTS, "check"]
+    parts = [*WORKLOADS, "kernels", "gpu", *REPORTS, "check"]
     add("parts", nargs="*", metavar="PART", help=f"what to measure: {', '.join(parts)}")
     add("--only", action="append", choices=IMPLEMENTATIONS, help="time this one; may be repeated")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: every core")
@@ -152,6 +140,9 @@ def main() -> int:
     arguments = parse_arguments()
     parts = arguments.parts or ["kernels", *REPORTS, "check"]
     runner = Runner(arguments.threads, arguments.seconds, arguments.best)
+    if "gpu" in parts:
+        report_gpu(runner, [name for name in WORKLOADS if name in parts] or WORKLOADS)
+        return 0
     workloads = [name for name in WORKLOADS if name in parts or "kernels" in parts]
     implementations = [name for name in IMPLEMENTATIONS if name in (arguments.only or [name])]
     times_kernels = "kernels" in parts or (workloads and "check" not in parts)

@@ -71,8 +71,12 @@ static void print_vector(const ptx_printer *p, const ir_instr *instr, group g, b
 }
 
 // Where ptxas wants braces around even one register.
-static bool is_always_vector(const ir_instr *instr, unsigned index) {
+static bool is_always_vector(const ir_instr *instr, group g, unsigned index) {
   switch (instr->form.op) {
+  case IR_OP_TEX: // gradients and offsets
+    if (index < 2 || (index == 2 && ir_has(&instr->form, IR_W_LEVEL))) return false;
+    return (index < 4 && ir_has(&instr->form, IR_W_GRAD)) ||
+           ir_src_type(&instr->form, g.first) == IR_S32;
   case IR_OP_MMA:
   case IR_OP_WMMA_MMA: return index < 4;
   case IR_OP_LDMATRIX:
@@ -108,7 +112,7 @@ static void print_group(const ptx_printer *p, const ir_instr *instr, group g, un
   else if (!g.is_result && instr->src[g.first].is_address)
     print_address(p, instr, g);
   else
-    print_vector(p, instr, g, g.count > 1 || is_always_vector(instr, index));
+    print_vector(p, instr, g, g.count > 1 || is_always_vector(instr, g, index));
   if (index < COUNT_OF(form->selectors) && form->selectors[index][0])
     fprintf(p->out, ".%s", form->selectors[index]);
   if (!is_paired) return;

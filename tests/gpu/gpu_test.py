@@ -165,6 +165,33 @@ class Probes(Case):
         for device in ("cpu", "gpu", "auto"):
             self.assertEqual(self.counts(device, "blocks")[0], rows, device)
 
+    def test_programs_count_alike(self):
+        def counts(source, device):
+            file = self.file.with_name(f"{source.stem}.{device}")
+            program = PROGRAMS / f"program_{source.stem}_sm90"
+            command(MARGAY, "run", "--device", device, "--probes=blocks", "--counts", file, program)
+            return file.read_text().splitlines()
+
+        # These retry or wait, so their paths depend on timing.
+        timed = {"atomics", "look_back", "spin_lock", "streams_events"}
+        sources = [s for s in among(CORE, "calls", "divergence") if s.stem not in timed]
+        with ThreadPoolExecutor(8 if IS_REAL else 1) as pool:
+            pairs = list(pool.map(lambda s: (counts(s, "ref"), counts(s, "gpu")), sources))
+        for source, (on_ref, on_gpu) in zip(sources, pairs, strict=True):
+            with self.subTest(source.stem):
+                self.assertGreater(len(on_ref), 1)
+                self.assertEqual(sorted(set(on_ref) ^ set(on_gpu))[:6], [])
+
+    def test_ptxas_takes_the_result(self):
+        plain, probed = self.file.with_name("plain.ptx"), self.file.with_name("probed.ptx")
+        probes = ("blocks", "branches", "memory", "processors")
+        for name in ("calls_sm90", "variables_sm90", "texture_forms_sm90", "atomics_sm75", "divergence_debug"):
+            plain.write_text(command(MARGAY, "ptx", "--extract", PROGRAMS / f"program_{name}").stdout)
+            probed.write_text(command(BUILD / "tests/add_probes", plain, *probes).stdout)
+            self.assertIn("margay_at_access_sectors", probed.read_text())
+            result = command("ptxas", "-O0", "-arch=sm_90", probed, "-o", self.file)
+            self.assertEqual(result.returncode, 0, result.stderr[:1000])
+
     def test_memory_and_branches(self):
         for device in ("ref", "cpu", "gpu"):
             totals = self.totals(device, "memory,branches")

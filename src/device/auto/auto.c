@@ -252,6 +252,8 @@ device *auto_open(device *home, device *away, const device_options *options) {
                      *options,
                      PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
                      AUTO_ANYWHERE,
+                     .cpu = model_machine_load(options->cache_folder, away->threads),
+                     .gpu = model_gpu_like(home->gpu_name ? home->gpu_name : ""),
                      .oldest = 1,
                      .next = 1};
   STAILQ_INIT(&a->unplanned);

@@ -10,6 +10,7 @@
 
 #include "device/device.h"
 #include "ir/analysis/footprint.h"
+#include "model/guess.h"
 
 typedef enum auto_place {
   AUTO_HOME,
@@ -35,6 +36,8 @@ typedef struct auto_device {
   device_options options;
   pthread_mutex_t lock;
   auto_place preferred;
+  model_machine cpu;
+  const model_gpu *gpu;
 
   // jobs.c
   auto_job **ring; // by ticket

@@ -1,6 +1,7 @@
 #include "device/auto/cost.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/bits.h"
 #include "device/auto/modules.h"
@@ -28,11 +29,19 @@ static unsigned processors_of(const device *d) {
                      : d->threads;
 }
 
+// A kernel that cannot be read stays at home, where it is soon measured.
 static void make_first_guess(const auto_device *a, const device_launch *launch, auto_estimate *e) {
-  for (auto_place p = 0; p < AUTO_PLACES; p++) {
-    uint64_t rounds = divide_up(volume(launch->grid), processors_of(a->places[p]));
-    e->guess[p] = SHORTEST_SECONDS * (double)rounds;
-  }
+  const device_kernel *kernel = launch->kernel;
+  if (!kernel->lowered) return;
+  model_launch shape = {.shared_bytes = kernel->info.shared_bytes + launch->dynamic_shared,
+                        .registers = launch->registers,
+                        .params = launch->params};
+  memcpy(shape.grid, launch->grid, sizeof shape.grid);
+  memcpy(shape.block, launch->block, sizeof shape.block);
+  model_metrics metrics = model_survey(kernel->lowered, &shape);
+  model_times times = model_guess(&metrics, &a->cpu, a->gpu);
+  e->guess[AUTO_HOME] = auto_has_gpu(a) ? times.gpu_seconds : times.cpu_seconds;
+  e->guess[AUTO_AWAY] = times.cpu_seconds;
 }
 
 auto_estimate *auto_estimate_for(auto_device *a, const device_launch *launch) {

@@ -43,7 +43,8 @@ void auto_unload(device *d, device_module *module) {
   for (uint32_t i = 0; i < symbol_count(module); i++) {
     if (module->variables[i]) auto_buffer_remove(a, module->variables[i]);
     auto_forget_estimates(&module->kernels[i]);
-    ir_program_free(module->kernels[i].program);
+    ir_program_free(module->kernels[i].lowered);
+    ir_program_free(module->kernels[i].analysed);
   }
   pthread_mutex_unlock(&a->lock);
   for (auto_place place = 0; place < AUTO_PLACES; place++)
@@ -58,6 +59,15 @@ uint64_t auto_variable_address(device_module *module, uint32_t symbol) {
   return home->ops->variable_address(module->placed[AUTO_HOME], symbol);
 }
 
+static void read_kernel(device_kernel *kernel) {
+  diag ignored;
+  kernel->analysed = ptx_load_kernel(kernel->module->source, kernel->symbol, &ignored);
+  if (kernel->analysed) kernel->footprints = ir_footprints_of(kernel->analysed);
+  if (!kernel->footprints) return;
+  kernel->lowered = ptx_load_kernel(kernel->module->source, kernel->symbol, &ignored);
+  ir_lower(kernel->lowered, &ignored);
+}
+
 device_kernel *auto_kernel(device_module *module, uint32_t symbol, device_kernel_info *info,
                            diag *error) {
   const device *home = module->device->places[AUTO_HOME];
@@ -68,9 +78,7 @@ device_kernel *auto_kernel(device_module *module, uint32_t symbol, device_kernel
     if (!kernel->placed[AUTO_HOME]) return NULL;
     kernel->module = module;
     kernel->symbol = symbol;
-    diag ignored;
-    kernel->program = ptx_load_kernel(module->source, symbol, &ignored);
-    if (kernel->program) kernel->footprints = ir_footprints_of(kernel->program);
+    read_kernel(kernel);
   }
   *info = kernel->info;
   return kernel;

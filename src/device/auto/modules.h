@@ -9,8 +9,9 @@ struct device_kernel {
   device_kernel *placed[AUTO_PLACES]; // each place's own, or NULL
   device_kernel_info info;
   bool stays_home; // it cannot be loaded away
-  ir_program *program;
-  ir_footprints *footprints; // NULL if the kernel cannot be read
+  // All NULL if the kernel cannot be read.
+  ir_program *lowered, *analysed;
+  ir_footprints *footprints;
   const char *logged_reason;
   auto_estimate *estimates;
 };

@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 #include "ir/execute.h"
+#include "ptx/counters/inline.h"
 #include "ptx/counters/insert.h"
 #include "ptx/linked.h"
 
@@ -19,7 +20,7 @@ const char *const ptx_point_names[PTX_POINT_COUNT] = {"block", "branch", "access
 
 // From texts.S.
 extern const char ptx_blocks_text[], ptx_branches_text[], ptx_memory_text[], ptx_processors_text[],
-    ptx_add_by_warp_text[], ptx_add_by_thread_text[];
+    ptx_add_text[], ptx_add_by_warp_text[], ptx_add_by_thread_text[];
 
 static ptx_text text_of(const char *name, const char *text) {
   return (ptx_text){.name = name, .text = text, .length = strlen(text)};
@@ -75,6 +76,11 @@ bool ptx_probe_check(const ptx_text *probe, diag *error) {
                    probe->name);
 }
 
+static bool is_of_probe(const ir_symbol *symbol, const ptx_probe_request *request) {
+  enum { UNITS_THAT_ADD = 2 };
+  return symbol->unit < UNITS_THAT_ADD + request->probe_count;
+}
+
 // The probes' units come first, so that where both have an inline function, theirs is kept.
 static ptx_module *link_with_probes(const ptx_module *source, const ptx_probe_request *request,
                                     diag *error) {
@@ -82,6 +88,7 @@ static ptx_module *link_with_probes(const ptx_module *source, const ptx_probe_re
   VEC(ptx_text) units = {0};
   bool has_redux =
       request->capability >= FIRST_WITH_REDUX && source->symbols.target >= FIRST_WITH_SYNC_SHUFFLES;
+  VEC_PUSH(&scratch, &units, text_of("counters", ptx_add_text));
   VEC_PUSH(&scratch, &units,
            text_of("counters", has_redux ? ptx_add_by_warp_text : ptx_add_by_thread_text));
   for (size_t i = 0; i < request->probe_count; i++) VEC_PUSH(&scratch, &units, request->probes[i]);
@@ -113,23 +120,34 @@ static bool callee_can_exit(const ir_program *program) {
   return false;
 }
 
+static bool is_constant(const ir_function *probe) {
+  const ir_block *entry = probe->blocks.items[0];
+  return entry->ending == IR_RETURN && entry->first && entry->first == entry->last &&
+         entry->first->form.op == IR_OP_ST && entry->first->src[1].kind == IR_IMM;
+}
+
 static void insert_all(ptx_module *linked, ir_program *program, const ptx_probe_request *request,
                        ptx_counters *counters) {
   ir_symbol *symbols = linked->symbols.symbols.items;
   ptx_inserter inserter = {program, counters,
                            .add = (uint32_t)ptx_module_find(linked, "margay_add"),
+                           .add_each = (uint32_t)ptx_module_find(linked, "margay_add_each"),
                            .may_keep_sums = !callee_can_exit(program)};
+  bool *is_ours = ARENA_ARRAY(&program->arena, bool, linked->definitions.count);
   for (uint32_t i = 0; i < linked->definitions.count; i++) {
     ptx_probe probe = {.symbol = i};
+    is_ours[i] = is_of_probe(&symbols[i], request);
     const char *name = counter_name(&symbols[i], &probe.point);
-    if (!name || symbols[i].unit > request->probe_count) continue;
+    if (!name || !is_ours[i]) continue;
+    probe.is_constant = is_constant(ir_find_function(program, i));
     probe.name = arena_string(&counters->arena, name, strlen(name));
     VEC_PUSH(&program->arena, &inserter.probes, probe);
   }
   VEC_EACH (function, &program->functions) {
     ir_symbol *symbol = &symbols[(*function)->symbol];
-    if (symbol->unit <= request->probe_count) continue;
+    if (is_ours[(*function)->symbol]) continue;
     ptx_insert_probes(&inserter, *function);
+    ptx_inline_calls(program, *function, is_ours);
     if (symbol->kind == IR_IS_KERNEL) limit_registers(symbol, request->registers);
   }
   symbols[ptx_module_find(linked, PTX_COUNTS)].variable.size = ptx_count_bytes(counters);
@@ -155,7 +173,7 @@ ptx_module *ptx_add_probes(const ptx_module *source, const ptx_probe_request *re
   bool *is_root = ARENA_ARRAY(&linked->arena, bool, linked->definitions.count);
   for (uint32_t i = 0; i < linked->definitions.count; i++) {
     const ir_symbol *symbol = &linked->symbols.symbols.items[i];
-    is_root[i] = !request->kernel || symbol->unit <= request->probe_count ||
+    is_root[i] = !request->kernel || is_of_probe(symbol, request) ||
                  strcmp(symbol->name, request->kernel) == 0;
   }
   const char *name = source->units.items[0].source.name;

@@ -48,14 +48,15 @@ static ir_instr *call(pass *p, uint32_t symbol, bool has_result, const ir_operan
   return instr;
 }
 
-static void add_to_memory(pass *p, uint32_t counter, ir_operand amount) {
+static void add_to_memory(pass *p, uint32_t counter, ir_operand amount, bool is_constant) {
   ir_operand offset = word(p, (uint32_t)(sizeof(uint64_t) * ptx_count_index(counter, 0)));
-  call(p, p->inserter->add, false, (ir_operand[]){offset, amount}, 2);
+  call(p, is_constant ? p->inserter->add_each : p->inserter->add, false,
+       (ir_operand[]){offset, amount}, 2);
 }
 
-static void add(pass *p, uint32_t counter, ir_operand amount) {
+static void add(pass *p, uint32_t counter, ir_operand amount, bool is_constant) {
   if (!p->is_in_loop || !p->inserter->may_keep_sums || p->sums.count == MOST_SUMS) {
-    add_to_memory(p, counter, amount);
+    add_to_memory(p, counter, amount, is_constant);
     return;
   }
   ir_operand total = ir_new_register(p->b.program, p->function, 32);
@@ -90,7 +91,7 @@ static void probe_here(pass *p, ptx_point point, ir_operand guard, const ir_oper
     ir_instr *instr = call(p, probe->symbol, true, arguments, count);
     instr->dst[0] = amount;
     instr->guard = guard;
-    add(p, all->list.count, amount);
+    add(p, all->list.count, amount, probe->is_constant && guard.kind == IR_NONE);
     ptx_counter counter = {point, probe->name, p->name, .site = p->sites[point]};
     locate(p, &counter);
     VEC_PUSH(&all->arena, &all->list, counter);
@@ -183,7 +184,7 @@ static void finish(pass *p, ir_ending ending, bool is_timed) {
   }
   VEC_EACH (s, &p->sums) {
     ir_emit_move(&entry, s->total, ir_imm(0));
-    add_to_memory(p, s->counter, s->total);
+    add_to_memory(p, s->counter, s->total, false);
   }
 }
 

@@ -7,13 +7,16 @@ typedef struct ptx_probe {
   ptx_point point;
   const char *name; // of its counter
   uint32_t symbol;
+  bool is_constant; // it always returns the same
 } ptx_probe;
 
 typedef struct ptx_inserter {
   ir_program *program;
   ptx_counters *counters;
   VEC(ptx_probe) probes;
-  uint32_t add;       // the function (offset, amount) that adds to a counter in memory
+  // The functions (offset, amount) that add to a counter in memory: any amount, or one that is the
+  // same in all threads.
+  uint32_t add, add_each;
   bool may_keep_sums; // in registers, until a function ends
 } ptx_inserter;
 

@@ -12,6 +12,7 @@ ptx_\name\()_text:
   text branches
   text memory
   text processors
+  text add
   text add_by_warp
   text add_by_thread
 
