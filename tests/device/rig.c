@@ -62,7 +62,7 @@ static bool is_done(void *context) {
 }
 
 device_completion rig_completion(rig_work *work) {
-  return (device_completion){note_done, work, NULL};
+  return (device_completion){.done = note_done, .context = work};
 }
 
 void rig_wait(device *d, rig_work *work) {

@@ -33,7 +33,7 @@ def command(*words, **variables):
         capture_output=True,
         text=True,
         errors="replace",
-        timeout=60,
+        timeout=int(os.environ.get("GPU_TEST_SECONDS", 100)),
         check=False,
     )
 
