@@ -132,6 +132,10 @@ bool cli_environment_read(cli_environment *environment, int argc, char **argv, i
     if (environment->wants_help) return true;
     if (!read_option(environment, argv, next, error)) return false;
   }
+  // A command with options of its own is one that watches kernels.
+  if (environment->own_options &&
+      !device_can_be_monitored(value_of(environment, "MARGAY_DEVICE"), error))
+    return false;
   return add_loader_variables(environment, error);
 }
 

@@ -48,6 +48,11 @@ device *device_open(const char *name, const device_options *options, diag *error
   return second;
 }
 
+bool device_can_be_monitored(const char *names, diag *error) {
+  return !(strstr(names, "gpu") || strstr(names, "auto") || strchr(names, '+')) ||
+         diag_fail(error, "this command works on the devices cpu and ref, not on %s", names);
+}
+
 bool device_has_driver(diag *error) {
   gpu_driver driver;
   return gpu_driver_load(&driver, error);

@@ -252,6 +252,8 @@ struct device {
 // `name` is that of a device, or two joined by +, which the `auto` device then chooses between.
 // Starts no thread until there is work.
 device *device_open(const char *name, const device_options *options, diag *error);
+// Whether all the devices in a list of names can have a monitor.
+bool device_can_be_monitored(const char *names, diag *error);
 // Whether NVIDIA's driver can be loaded.
 bool device_has_driver(diag *error);
 // Whether device_open knows the name.

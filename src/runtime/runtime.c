@@ -78,9 +78,6 @@ static bool open_backends(device *by_identity[RT_MAX_DEVICES], diag *error) {
     for (unsigned j = 0; j < i; j++)
       if (strcmp(names[i], names[j]) == 0) by_identity[i] = by_identity[j];
     if (by_identity[i]) continue;
-    if (options->device_options.monitor && strcmp(names[i], "cpu") != 0 &&
-        strcmp(names[i], "ref") != 0)
-      return diag_fail(error, "this tool works on the devices cpu and ref, not on %s", names[i]);
     by_identity[i] = device_open(names[i], &options->device_options, error);
     if (!by_identity[i]) return false;
     list_backend(by_identity[i]);
@@ -93,6 +90,8 @@ static bool open_devices(diag *error) {
   device *backends[RT_MAX_DEVICES] = {0};
   int identities[RT_MAX_DEVICES];
   if (options->trace_path) options->device_options.trace = rt_trace;
+  if (options->device_options.monitor && !device_can_be_monitored(options->device, error))
+    return false;
   if (!open_backends(backends, error)) return false;
   const int *gpu_attributes = runtime.backends[0]->gpu_attributes;
   // With a GPU, the driver has used the variable to choose it.

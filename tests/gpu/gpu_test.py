@@ -90,7 +90,7 @@ class Gpu(Case):
         self.programs_pass(sources, "--device", "gpu")
 
     def test_random_work(self):
-        self.subject("gpu", "play", 5)
+        self.subject("gpu", "threads", 5)
 
     def test_a_waiting_kernel_holds_up_no_other_stream(self):
         self.subject("gpu", "waiter")
@@ -114,7 +114,8 @@ class Scheduler(Case):
     def test_results_are_those_of_running_in_order(self):
         for device in ("auto", "cpu+cpu", "ref+cpu"):
             with self.subTest(device):
-                self.subject(device, "play", 100 if IS_REAL else 8)
+                self.subject(device, "play", 100 if IS_REAL else 20)
+                self.subject(device, "threads", 20 if IS_REAL else 5)
 
     def test_a_waiting_kernel_holds_up_no_other_stream(self):
         self.subject("auto", "waiter")
@@ -172,8 +173,8 @@ class Probes(Case):
             command(MARGAY, "run", "--device", device, "--probes=blocks", "--counts", file, program)
             return file.read_text().splitlines()
 
-        # These retry or wait, so their paths depend on timing.
-        timed = {"atomics", "look_back", "spin_lock", "streams_events"}
+        # These fault, or retry or wait, so that their paths depend on timing.
+        timed = {"api_errors", "atomics", "look_back", "spin_lock", "streams_events"}
         sources = [s for s in among(CORE, "calls", "divergence") if s.stem not in timed]
         with ThreadPoolExecutor(8 if IS_REAL else 1) as pool:
             pairs = list(pool.map(lambda s: (counts(s, "ref"), counts(s, "gpu")), sources))

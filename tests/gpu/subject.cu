@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <random>
+#include <thread>
 #include <vector>
 
 #define REQUIRE(condition)                                                                         \
@@ -76,12 +77,14 @@ struct Game {
   static constexpr int BUFFERS = 6, PINNED = BUFFERS - 1;
   std::mt19937 random;
   std::vector<Words> model;
+  bool has_table;
   Words model_table = Words(N);
   unsigned *memory[BUFFERS], **list;
   cudaStream_t streams[3], stream;
   cudaEvent_t baton;
 
-  explicit Game(unsigned seed) : random(seed), model(BUFFERS, Words(N, seed)) {
+  Game(unsigned seed, bool has_table)
+      : random(seed), model(BUFFERS, Words(N, seed)), has_table(has_table) {
     for (auto &s : streams) CHECK(cudaStreamCreateWithFlags(&s, cudaStreamNonBlocking));
     stream = streams[0];
     CHECK(cudaEventCreateWithFlags(&baton, cudaEventDisableTiming));
@@ -89,7 +92,7 @@ struct Game {
     for (int i = 0; i < PINNED; i++) memory[i] = make(model[i]);
     CHECK(cudaMallocHost(&memory[PINNED], BYTES));
     std::copy(model[PINNED].begin(), model[PINNED].end(), memory[PINNED]);
-    CHECK(cudaMemcpyToSymbol(table, model_table.data(), BYTES));
+    if (has_table) CHECK(cudaMemcpyToSymbol(table, model_table.data(), BYTES));
     CHECK(cudaDeviceSynchronize());
     for (int i = 0; i < BUFFERS; i++) note_pointer<<<1, 1, 0, stream>>>(list, i, memory[i]);
   }
@@ -152,7 +155,7 @@ struct Game {
     } else if (choice == 9) {
       bump<<<1, 96, 0, stream>>>(Range{7, target, target + count});
       for (int i = first; i < first + count; i++) model[to][i] += 7 + count;
-    } else if (choice == 10) {
+    } else if (choice == 10 && has_table) {
       trade_with_table<<<N / 128, 128, 0, stream>>>(memory[to]);
       for (int i = 0; i < N; i++) {
         unsigned old = model_table[i];
@@ -181,12 +184,22 @@ struct Game {
   }
 };
 
-static void play(int games) {
-  for (int seed = 1; seed <= games; seed++) {
-    Game game(seed);
+static void play_from(int first, int games) {
+  for (int seed = first; seed < first + games; seed++) {
+    Game game(seed, first == 0);
     for (int i = 0; i < 300; i++) game.step();
     game.finish();
   }
+}
+
+static void play(int games) {
+  play_from(0, games);
+}
+
+static void play_in_threads(int games) {
+  std::thread threads[3];
+  for (int i = 0; i < 3; i++) threads[i] = std::thread(play_from, i * games, games);
+  for (auto &thread : threads) thread.join();
 }
 
 // A long reader of `shared`, and then a writer of it that need not wait.
@@ -264,6 +277,7 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(int);
   } cases[] = {{"play", play},
+               {"threads", play_in_threads},
                {"overlap", overlap},
                {"waiter", release_waiter},
                {"switch", switch_places},

@@ -61,7 +61,7 @@ static void run(device *d, const char *text, const char *name, uint64_t words[WO
   memset((void *)(uintptr_t)address, 0, bytes);
   outcome o = {0};
   device_launch launch = {kernel, {1, 1, 1}, {1, 1, 1}, .dynamic_shared = 64, .params = &address};
-  d->ops->launch(d, &launch, (device_completion){note_done, &o, NULL});
+  d->ops->launch(d, &launch, (device_completion){.done = note_done, .context = &o});
   d->ops->wait(d, is_done, &o);
   if (o.result.fault || o.result.not_compiled) fail_msg("%s", o.result.message.text);
   memcpy(words, (void *)(uintptr_t)address, bytes);

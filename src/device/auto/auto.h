@@ -46,7 +46,7 @@ typedef struct auto_device {
   auto_jobs unplanned, ready, retired;
   unsigned running[AUTO_PLACES]; // planned and not done
   bool is_reporting;
-  device_ticket last_wide; // the home device's ticket for the latest kernel that fills it
+  device_ticket last_turn; // the home device's ticket for the latest kernel that took its turn
 
   // plan.c
   auto_tickets untracked; // jobs that use home copies without saying so, or jobs that follow those

@@ -178,14 +178,9 @@ static void was_given(auto_job *job, device_ticket ticket) {
   }
 }
 
-// Two kernels that each fill a GPU gain nothing from sharing it, and spoil each other's caches.
-static bool takes_turns(const auto_job *job) {
-  return job->kind == AUTO_LAUNCH && job->share >= AUTO_WIDE && !job->is_untracked;
-}
-
 static device_order order_of(auto_job *job) {
-  if (takes_turns(job) && job->device->last_wide)
-    auto_tickets_add(&job->links, job->device->last_wide);
+  if (job->takes_turn && job->device->last_turn)
+    auto_tickets_add(&job->links, job->device->last_turn);
   device_link *links = auto_alloc((job->links.count + 1) * sizeof *links);
   bool is_shared = job->shares_links || !job->continues_stream || job->is_untracked;
   for (uint32_t i = 0; i < job->links.count; i++)
@@ -214,7 +209,7 @@ static void give(auto_device *a, auto_job *job) {
   free((void *)order.links);
   pthread_mutex_lock(&a->lock);
   job->is_being_given = false;
-  if (keeps_order && takes_turns(job)) a->last_wide = order.ticket;
+  if (keeps_order && job->takes_turn) a->last_turn = order.ticket;
   if (job->has_ended)
     finish(job);
   else if (keeps_order)

@@ -30,6 +30,9 @@ struct auto_job {
   double finish, share;    // when it is expected to end, and how much of its place it takes
   auto_estimate *estimate; // of a launch
   const char *name;        // for a trace, of work that the scheduler adds
+  // Kernels that each fill a GPU gain nothing from sharing it, and spoil each other's caches. So
+  // they go one after another, unless their data would hold up the line.
+  bool takes_turn;
   bool is_timed, teaches, is_untracked;
   void (*on_done)(auto_job *job); // or NULL
 

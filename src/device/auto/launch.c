@@ -8,7 +8,8 @@
 #include "device/auto/utilisation.h"
 
 enum { MOST_WORDS = 4096, MOST_NEEDS = 64, MOST_SWITCHES = 20 };
-#define PATIENCE 3.0 // times the cost of a switch must have been lost before the first
+#define BRIEF_SECONDS 20e-6 // running beside another kernel would cost about as much as it saves
+#define PATIENCE 3.0        // times the cost of a switch must have been lost before the first
 
 typedef struct need {
   auto_buffer *buffer;
@@ -63,6 +64,7 @@ static const char *find_needs(draft *d) {
   if (d->footprint->open_reason) return d->footprint->open_reason;
   const auto_buffer *subtracted = NULL;
   VEC_EACH (use, &d->footprint->uses) {
+    if (!use->reads && !use->writes && !use->is_subtracted) continue;
     auto_buffer *buffer = buffer_of(d, use);
     if (!buffer || buffer->kind == AUTO_OPAQUE) return "uses memory that cannot be moved";
     if (use->is_subtracted && subtracted && subtracted != buffer) return "computes with a pointer";
@@ -194,8 +196,11 @@ static void book_time(draft *d, forecast f, double unread) {
   if (job->place == AUTO_HOME && f.start > ready)
     e->seconds_in_line += MIN_OF(f.start - ready, seconds);
   job->finish = MAX_OF(f.start + f.one_off, unread) + seconds;
-  *busy_until = job->share >= AUTO_WIDE ? job->finish
-                                        : MAX_OF(*busy_until, auto_now()) + job->share * seconds;
+  double room_at = MAX_OF(*busy_until, auto_now());
+  bool is_held_up = job->finish - seconds > room_at + BRIEF_SECONDS;
+  job->takes_turn =
+      (job->share >= AUTO_WIDE || seconds < BRIEF_SECONDS) && !is_held_up && !job->is_untracked;
+  *busy_until = room_at + (job->takes_turn ? 1 : job->share) * seconds;
 }
 
 void auto_plan_launch(auto_job *job) {
@@ -208,7 +213,7 @@ void auto_plan_launch(auto_job *job) {
   d.open_reason = find_needs(&d);
   if (d.open_reason) d.count = 0;
   bool may_wait = d.open_reason || d.footprint->may_wait;
-  job->is_fence |= may_wait || d.uses_host_memory;
+  job->is_fence |= may_wait || d.uses_host_memory || d.footprint->prints;
   job->place = choose_place(&d);
   job->is_untracked = may_wait && job->place == AUTO_HOME;
   job->share = e->share[job->place];

@@ -121,11 +121,12 @@ static origins derive(search *s, const ir_instr *instr) {
   if (op == IR_OP_CVTA) return ir_reach_of(&instr->form) <= IR_REACH_CONSTANT ? a : SMALL;
   if (op == IR_OP_ISSPACEP) return SMALL;
   if (op == IR_OP_SETP) return (a | b) & LARGE ? open_up(s, "compares a pointer with data") : SMALL;
-  if (op == IR_OP_MOV && instr->form.src_count == 1 && instr->form.dst_count == 1) return a;
+  if (op == IR_OP_MOV && instr->form.src_count == 1) return a;
   if (ir_is_plain(instr, IR_OP_ADD)) return sum_of(s, a, b);
   if (ir_is_plain(instr, IR_OP_SUB)) return difference_of(s, a, b);
   if (ir_is_plain(instr, IR_OP_AND) || ir_is_plain(instr, IR_OP_OR)) return masked(s, instr, a);
-  // The low half may go on to a test of alignment or a difference.
+  // Its halves may go on to a test of alignment, a difference or a call.
+  if (ir_is_plain(instr, IR_OP_SHR) && ir_same_operand(instr->src[1], ir_imm(32))) return a;
   if (ir_is_plain(instr, IR_OP_CVT) && ir_type_bits(instr->form.types[0]) == 32) return a;
   return open_up(s, ir_is_pure(instr) ? "computes with a pointer" : "stores a pointer");
 }
@@ -138,8 +139,40 @@ static bool keeps_small(const ir_instr *instr) {
   return op != IR_OP_BFI && (op == IR_OP_CVTA || ir_is_pure(instr));
 }
 
+static bool calls(const ir_program *program, const ir_instr *instr, const char *name) {
+  return instr->form.op == IR_OP_CALL &&
+         strcmp(program->module->symbols.items[instr->src[0].id].name, name) == 0;
+}
+
+static bool prints_strings(const ir_variable *format) {
+  bool is_in_conversion = false;
+  for (uint64_t i = 0; i < format->initial_size; i++) {
+    char c = (char)format->initial[i];
+    if (is_in_conversion && c == 's') return true;
+    is_in_conversion = is_in_conversion ? c && strchr("-+ #.*0123456789hl", c) : c == '%';
+  }
+  return !format->initial_size;
+}
+
+// Each device has the format in its own copy of the module.
+static void check_format(search *s, origins format) {
+  bool is_plain = !(format & ~POINTERS);
+  for (; is_plain && format; format &= format - 1) {
+    const ir_use *use = &s->result->uses.items[__builtin_ctzll(format)];
+    is_plain =
+        use->is_symbol && !prints_strings(&s->program->module->symbols.items[use->index].variable);
+  }
+  if (!is_plain) open_up(s, "prints a string");
+  s->result->prints = true;
+}
+
 static void visit(search *s, const ir_instr *instr) {
   const ir_form *form = &instr->form;
+  if (form->op == IR_OP_CALL) {
+    if (calls(s->program, instr, "vprintf")) check_format(s, origins_of(s, instr->src[1]));
+    for (unsigned i = 0; i < form->dst_count; i++) define(s, instr->dst[i], SMALL);
+    return;
+  }
   if (form->op == IR_OP_LD && instr->src[0].kind == IR_PARAMS) {
     load_parameters(s, instr);
     return;
@@ -192,8 +225,9 @@ static bool names_function(const ir_program *program) {
   return false;
 }
 
-static const char *reason_in(const ir_instr *instr) {
-  if (instr->form.op == IR_OP_CALL) return "calls printf, assert, the device runtime or itself";
+static const char *reason_in(const ir_program *program, const ir_instr *instr) {
+  if (calls(program, instr, "vprintf") || calls(program, instr, "__assertfail")) return NULL;
+  if (instr->form.op == IR_OP_CALL) return "calls malloc, the device runtime or itself";
   const char *name = instr->form.op == IR_OP_PHI ? "" : ir_op_name(instr->form.op);
   static const char *const opaque[] = {"tex", "tld4", "txq", "suld", "sust", "sured", "suq"};
   for (size_t i = 0; i < COUNT_OF(opaque); i++)
@@ -205,7 +239,7 @@ static void survey(ir_footprints *all) {
   ir_program *program = all->program;
   ir_function *kernel = program->functions.items[0];
   IR_EACH_IN_FUNCTION (instr, kernel) {
-    if (!all->common.open_reason) all->common.open_reason = reason_in(instr);
+    if (!all->common.open_reason) all->common.open_reason = reason_in(program, instr);
   }
   arena scratch = {0};
   ir_cfg cfg = ir_order_blocks(&scratch, program, kernel);

@@ -23,7 +23,8 @@ typedef struct ir_use {
 
 typedef struct ir_footprint {
   const char *open_reason; // completes "it ..."; NULL if it is closed
-  bool may_wait;           // for something that other work or the host does
+  bool prints;
+  bool may_wait; // for something that other work or the host does
   VEC(ir_use) uses;
 } ir_footprint;
 
