@@ -236,8 +236,7 @@ class BadInput(Case):
         for words, phrase in (
             ("run", "needs a program"),
             ("run --device", "needs a value"),
-            ("run --device gpu true", "this version has no device 'gpu'"),
-            ("run --device tpu true", "use cpu or ref"),
+            ("run --device tpu true", "use cpu, ref, gpu or auto"),
             ("run --threads 0 true", "from 1 to"),
             ("run --threads=2x true", "'2x'"),
             ("run --devices 99999999999999999999 true", "from 1 to 16"),

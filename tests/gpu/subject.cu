@@ -107,6 +107,8 @@ struct Game {
 
   void launch(int to, int a, int b, int first, int count) {
     int rounds = below(4) ? 1 : 400, threads = below(2) ? 64 : 1024;
+    // Now and then a long and narrow one, which later writers of its input are renamed around.
+    if (below(40) == 0) count = 1, rounds = 200000, threads = 32;
     bool has_b = below(4);
     mix<<<(count + threads - 1) / threads, threads, 0, stream>>>(
         memory[to] + first, memory[a] + first, has_b ? memory[b] + first : nullptr, count, rounds);
