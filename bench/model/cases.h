@@ -10,9 +10,6 @@ using Launch = std::function<void()>;
 
 // `prepare` makes the case's buffers and returns its launch. It runs only if the case is chosen.
 void add_case(const std::string &name, std::function<Launch()> prepare);
-void add_units();
-void add_memory();
-void add_programs();
 
 // Device memory that lasts until the case ends.
 void *upload(const void *data, size_t bytes);

@@ -7,7 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "cases.h"
+#include "memory.cuh"
+#include "programs.cuh"
+#include "units.cuh"
 
 namespace {
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/bits.h"
+#include "base/shuffle.h"
 #include "ir/semantics/meanings.h"
 
 enum { FIRST_WORDS = 16 };
@@ -15,6 +15,7 @@ model_cache model_cache_new(uint32_t lines, uint32_t ways) {
 
 void model_cache_free(model_cache *cache) {
   model_index_free(&cache->index);
+  model_index_free(&cache->pages);
   arena_free(&cache->arena);
 }
 
@@ -49,8 +50,15 @@ static void unlink_line(model_cache *c, model_set *set, const model_line *line) 
   set->count--;
 }
 
-static void make_newest(model_cache *c, uint64_t key, uint32_t number) {
-  uint32_t which = model_place_of(key) * c->set_count >> MODEL_PLACE_BITS;
+// A hash spreads any stride over the sets. Pages count by when they were first seen.
+static uint32_t set_of(model_cache *c, uint64_t key) {
+  uint64_t page = model_index_of(&c->pages, key >> MODEL_PLACE_BITS);
+  uint64_t place = page << MODEL_PLACE_BITS | zero_extend(key, MODEL_PLACE_BITS);
+  return (uint32_t)((mix_bits(place) >> 32) * c->set_count >> 32);
+}
+
+static void make_newest(model_cache *c, uint32_t number) {
+  uint32_t which = c->lines.items[number].set;
   uint32_t ways = c->capacity / c->set_count + (which < c->capacity % c->set_count);
   model_set *set = &c->sets[which];
   model_line *line = &c->lines.items[number];
@@ -72,7 +80,7 @@ IR_VECTORISED __attribute__((flatten)) static model_line *touch(model_cache *c, 
   if (c->time == c->words * 64) renumber(c);
   uint32_t number = model_index_of(&c->index, key), distance = 0;
   if (number == c->lines.count) {
-    VEC_PUSH(&c->arena, &c->lines, (model_line){0});
+    VEC_PUSH(&c->arena, &c->lines, (model_line){.set = set_of(c, key)});
   } else {
     uint32_t last = c->lines.items[number].touched_at;
     if (last + 1 == c->time) return &c->lines.items[number];
@@ -82,7 +90,7 @@ IR_VECTORISED __attribute__((flatten)) static model_line *touch(model_cache *c, 
   model_line *line = &c->lines.items[number];
   flip(c, line->touched_at = c->time++, 1);
   for (unsigned s = 0; s < MODEL_SECTORS; s++) line->worst[s] = MAX_OF(line->worst[s], distance);
-  make_newest(c, key, number);
+  make_newest(c, number);
   return line;
 }
 

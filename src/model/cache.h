@@ -42,6 +42,7 @@ static inline uint32_t model_place_of(uint64_t line) {
 }
 
 typedef struct model_line {
+  uint32_t set;
   uint32_t touched_at;           // the cache's time
   uint32_t older, newer;         // in its set: 1 + a line's number, or 0
   uint32_t worst[MODEL_SECTORS]; // distance
@@ -58,7 +59,7 @@ typedef struct model_cache {
   arena arena;
   uint32_t capacity, set_count; // the first in lines
   model_set *sets;
-  model_index index;
+  model_index index, pages;
   VEC(model_line) lines;
   // A bit for each time at which a line was last touched, and a Fenwick tree of the words' counts.
   uint64_t *latest;

@@ -5,10 +5,11 @@
 
 // clang-format off
 #define COST(kind, issue, real, integer, multiply, wide, special, l1, latency) \
-  ((model_cost){MODEL_IS_##kind, {issue, real, integer, multiply, wide, special, 0, l1}, latency, 0})
+  ((model_cost){MODEL_IS_##kind, {issue, real, integer, multiply, wide, special, 0, l1}, latency, 0, false})
 //                          kind      issue float int   mul   dbl  sfu  l1  latency
 #define FREE           COST(MOVE,     0,    0,    0,    0,    0,   0,   0,  0)
-#define COPY           COST(MOVE,     0.3F, 0,    0.1F, 0.1F, 0,   0,   0,  0)
+#define COPY           COST(MOVE,     0.2F, 0,    0.1F, 0.1F, 0,   0,   0,  0)
+#define PARAMETER      COST(MOVE,     1,    0,    0,    0,    0,   0,   0,  10)
 #define READ_THREAD    COST(MOVE,     1,    0,    0,    0,    0,   0,   0,  25)
 #define FOLDED         COST(INTEGER,  0,    0,    0,    0,    0,   0,   0,  0)
 #define HALF_FOLDED    COST(INTEGER,  0.3F, 0,    0.3F, 0,    0,   0,   0,  1)
@@ -16,7 +17,7 @@
 #define LOGIC          COST(INTEGER,  1,    0,    1,    0,    0,   0,   0,  5)
 #define PRODUCT        COST(INTEGER,  1,    0,    0,    1,    0,   0,   0,  4.5F)
 #define WIDE_PRODUCT   COST(INTEGER,  1,    0,    0,    2,    0,   0,   0,  6)
-#define LONG_PRODUCT   COST(INTEGER,  4,    0,    1,    4,    0,   0,   0,  14)
+#define LONG_PRODUCT   COST(INTEGER,  3,    0,    1,    3.5F, 0,   0,   0,  14)
 #define BY_CONSTANT    COST(INTEGER,  4,    0,    2,    3,    0,   0,   0,  20)
 #define QUOTIENT       COST(INTEGER,  22,   0,    12,   9,    0,   3,   0,  120)
 #define LONG_QUOTIENT  COST(INTEGER,  30,   0,    14,   13,   0,   3,   0,  170)
@@ -27,24 +28,26 @@
 #define REAL_LOGIC     COST(FLOAT,    1,    0,    1,    0,    0,   0,   0,  5)
 #define WIDE_REAL      COST(DOUBLE,   1,    0,    0,    0,    1,   0,   0,  8)
 #define APPROXIMATE    COST(SPECIAL,  1,    0,    0,    0,    0,   1,   0,  18)
-#define SCALED         COST(SPECIAL,  3,    1.5F, 0.5F, 0,    0,   1,   0,  28)
+#define SCALED         COST(SPECIAL,  2.5F, 1.2F, 0.3F, 0,    0,   1,   0,  26)
 #define ROUNDED        COST(SPECIAL,  10,   5,    1,    0,    0,   1.5F, 0, 60)
-#define WIDE_ROUNDED   COST(SPECIAL,  16,   1,    3,    0,    8,   1,   0,  115)
+#define REAL_QUOTIENT  COST(SPECIAL,  10,   5,    1,    0,    0,   2.1F, 0, 60)
+#define WIDE_ROUNDED   COST(SPECIAL,  16,   1,    3,    0,    11,  1,   0,  110)
 #define CONVERSION     COST(SPECIAL,  1,    0,    0,    0,    0,   1,   0,  18)
 #define FAR_ACCESS     COST(GLOBAL,   1,    0,    0,    0,    0,   0,   0,  0)
 #define SHARED_ACCESS  COST(SHARED,   1,    0,    0,    0,    0,   0,   0,  0)
-#define LOCAL_ACCESS   COST(LOCAL,    1,    0,    0,    0,    0,   0,   1,  33)
+#define LOCAL_LOAD     COST(LOCAL,    1,    0,    0,    0,    0,   0,   1,  33)
+#define LOCAL_STORE    COST(LOCAL,    1,    0,    0,    0,    0,   0,   3,  0)
 #define CONSTANT_LOAD  COST(CONSTANT, 1,    0,    0,    0,    0,   0,   0,  25)
 #define FIXED_CONSTANT COST(CONSTANT, 0.3F, 0,    0,    0,    0,   0,   0,  0)
 #define FETCH          COST(TEXTURE,  1,    0,    0,    0,    0,   0,   8,  0)
 #define UPDATE         COST(ATOMIC,   1,    0,    0,    0,    0,   0,   0,  0)
 #define EXCHANGE       COST(WARP,     1,    0,    0,    0,    0,   0,   1,  24)
 #define POLL           COST(WARP,     1,    0,    1,    0,    0,   0,   0,  12)
-#define BLOCK_SYNC     COST(BARRIER,  1,    0,    0,    0,    0,   0,   0,  20)
+#define BLOCK_SYNC     COST(BARRIER,  1,    0,    0,    0,    0,   0,   0,  10)
 #define FENCE          COST(OTHER,    2,    0,    0,    0,    0,   0,   0,  500)
 #define ANYTHING       COST(OTHER,    1,    0,    0,    0,    0,   0,   0,  5)
 #define JUMP           COST(BRANCH,   1,    0,    0,    0,    0,   0,   0,  10)
-#define DECISION       COST(BRANCH,   1.3F, 0,    0,    0,    0,   0,   0,  16)
+#define DECISION       COST(BRANCH,   2,    0,    0,    0,    0,   0,   0,  20)
 // clang-format on
 
 enum { MOST_DEPTH = 8, MATRIX_UNIT = 1024, MATRIX_LATENCY = 32 };
@@ -205,8 +208,11 @@ static model_cost real_cost(const ir_form *form) {
   case IR_OP_RCP:
   case IR_OP_SQRT:
   case IR_OP_RSQRT:
-    if (is_double && !ir_has(form, IR_W_FTZ)) return with_flops(WIDE_ROUNDED, 1);
-    if (!IR_WHICH(form, IR_W_APPROX, IR_W_FULL)) return with_flops(ROUNDED, 1);
+    if (is_double ? !ir_has(form, IR_W_FTZ) : !IR_WHICH(form, IR_W_APPROX, IR_W_FULL)) {
+      model_cost cost = is_double ? WIDE_ROUNDED : form->op == IR_OP_DIV ? REAL_QUOTIENT : ROUNDED;
+      cost.has_slow_path = true;
+      return with_flops(cost, 1);
+    }
     // fall through
   case IR_OP_SIN:
   case IR_OP_COS:
@@ -233,12 +239,12 @@ static model_cost move_cost(const ir_instr *instr) {
   if (x.kind != IR_SPECIAL) return instr->form.src_count + instr->form.dst_count > 2 ? FREE : COPY;
   bool is_size = (x.id >= IR_SR_NTID_X && x.id <= IR_SR_NTID_Z) ||
                  (x.id >= IR_SR_NCTAID_X && x.id <= IR_SR_NCTAID_Z);
-  return is_size ? COPY : READ_THREAD;
+  return is_size ? PARAMETER : READ_THREAD;
 }
 
 static model_cost access_cost(const model_values *v, const ir_instr *instr) {
   const ir_form *form = &instr->form;
-  if (ir_has(form, IR_W_PARAM)) return COPY;
+  if (ir_has(form, IR_W_PARAM)) return PARAMETER;
   switch (ir_reach_of(form)) {
   case IR_REACH_CONSTANT: {
     const ir_instr *def = def_of(v, instr->src[0]);
@@ -246,7 +252,8 @@ static model_cost access_cost(const model_values *v, const ir_instr *instr) {
     return instr->src[0].kind != IR_REG || is_fixed ? FIXED_CONSTANT : CONSTANT_LOAD;
   }
   case IR_REACH_LOCAL:
-    return times(LOCAL_ACCESS, (float)MAX_OF(form->dst_count + form->src_count - 1, 1));
+    return times(form->op == IR_OP_ST ? LOCAL_STORE : LOCAL_LOAD,
+                 (float)MAX_OF(form->dst_count + form->src_count - 1, 1));
   case IR_REACH_SHARED:
   case IR_REACH_CLUSTER: return SHARED_ACCESS;
   default: return FAR_ACCESS;

@@ -47,6 +47,7 @@ typedef struct model_cost {
   float uses[MODEL_PIPES]; // machine instructions; in the matrix pipe, 1,024 flops on halves
   float latency;           // in cycles; that of global memory is left to the cache model
   float flops;             // of each lane
+  bool has_slow_path;      // a call for odd operands, above which later loads cannot move
 } model_cost;
 
 // What is known about a function's registers. It need not be in SSA.

@@ -6,7 +6,7 @@ enum { CLOCK_STEP_MHZ = 15 };
 
 // Resources that are about equally busy get in each other's way, so their times are combined as a
 // norm of this order and not as a maximum.
-#define OVERLAP 6.0
+#define OVERLAP 5.0
 #define SAME_SPEED 1.02
 #define BUSY_SHARE 0.6 // from which a resource is called the limit
 

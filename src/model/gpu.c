@@ -66,9 +66,13 @@ uint32_t model_registers(const model_launch *launch) {
   return launch->registers ? launch->registers : ASSUMED_REGISTERS;
 }
 
-// The driver gives shared memory the least of a few sizes that holds the resident blocks.
-static double carve_out_kib(const model_gpu *gpu, uint64_t bytes) {
-  uint64_t kib = 8;
+// The driver gives shared memory the least of a few sizes that holds the resident blocks. An H100's
+// was seen to leave room for more where the blocks are small.
+static double carve_out_kib(const model_gpu *gpu, const model_occupancy *o, uint64_t shared) {
+  enum { SMALL_WARPS = 8, SMALL_BLOCKS = 16, LEAST_KIB = 32, MOST_SPARE_KIB = 100 };
+  uint64_t bytes = o->resident * shared, kib = o->warps <= SMALL_WARPS ? LEAST_KIB : 8;
+  if (o->warps <= SMALL_WARPS)
+    bytes = MAX_OF(bytes, MIN_OF(SMALL_BLOCKS * shared, (uint64_t)MOST_SPARE_KIB * KIB));
   while (kib * KIB < bytes) kib = kib < 64 ? 2 * kib : kib == 64 ? 100 : kib + 32;
   return MIN_OF((double)kib, gpu->shared_kib);
 }
@@ -90,7 +94,7 @@ model_occupancy model_occupy(const model_gpu *gpu, const model_launch *launch) {
   o.resident = MAX_OF(room[o.limit], 1);
   o.busy = MIN_OF(o.blocks, (uint64_t)gpu->processors);
   o.rounds = divide_up(o.blocks, (uint64_t)gpu->processors);
-  double kib = gpu->l1_kib - gpu->l1_reserved_kib - carve_out_kib(gpu, o.resident * shared);
+  double kib = gpu->l1_kib - carve_out_kib(gpu, &o, shared);
   o.l1_lines = (uint32_t)(MAX_OF(kib, 1) * KIB / MODEL_LINE_BYTES);
   return o;
 }

@@ -28,8 +28,8 @@ static void find_gpu_features(const model_metrics *m, const model_gpu *gpu, doub
   for (unsigned p = 0; p < MODEL_PIPE_L1; p++)
     pipes =
         fmax(pipes, m->uses[p] * model_pipe_cycles(gpu, p) * ceil(own_warps / MODEL_SCHEDULERS));
-  double l1 = own_warps * (m->uses[MODEL_PIPE_L1] + m->passes +
-                           fmax(m->kinds[MODEL_IS_GLOBAL], m->lines * gpu->l1_line_cycles));
+  double l1 =
+      own_warps * (m->uses[MODEL_PIPE_L1] + fmax(m->passes, m->lines * gpu->l1_line_cycles));
   // Data that is asked for once comes from device memory, and the rest mostly from the L1.
   double asked = fmax(warps * m->sectors * MODEL_SECTOR_BYTES, 1),
          fresh = fmin(m->bytes / asked, 1);
@@ -38,13 +38,15 @@ static void find_gpu_features(const model_metrics *m, const model_gpu *gpu, doub
   double memory = m->bytes / (gpu->memory_gb_s * 1e9);
   double others =
       fmax((double)o.blocks * gpu->block_cycles, warps * m->far_updates / gpu->atomic_sectors);
+  others = fmax(others, warps * m->stored_lines / gpu->l2_write_lines);
+  double start = (m->bytes > 0 ? gpu->first_access_cycles : 0) + m->code_size * gpu->fetch_cycles;
   double parts[] = {pipes / hertz,
                     l1 / hertz,
                     memory,
                     waves * m->waits * trip / hertz,
                     waves * m->latency / hertz,
                     others / hertz,
-                    gpu->launch_us * 1e-6 + m->code_size * gpu->fetch_cycles / hertz};
+                    gpu->launch_us * 1e-6 + start / hertz};
   double sum = pow(parts[3] + parts[4], 2);
   for (unsigned i = 0; i < COUNT_OF(parts); i++) {
     features[i + 1] = parts[i];

@@ -43,7 +43,8 @@ static void study(model_pattern *p, const model_access *access) {
   model_coalesce(access, true, &request);
   p->addresses = request.addresses;
   p->most_repeats = request.most_repeats;
-  p->passes = model_bank_passes(access, false);
+  p->shared_passes = model_bank_passes(access, MODEL_SHARED_ACCESS);
+  p->global_passes = model_bank_passes(access, MODEL_GLOBAL_ACCESS);
   p->run_count = find_runs(p);
   p->is_known = true;
 }

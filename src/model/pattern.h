@@ -11,7 +11,7 @@ typedef struct model_pattern {
   // The rest is found when the shape comes again.
   bool is_known;
   uint32_t addresses, most_repeats;
-  model_passes passes;
+  model_passes shared_passes, global_passes;
   // Ranges of bytes that leave out no sector, if the lanes reach them in ascending order.
   uint32_t run_count;
   struct {

@@ -83,10 +83,12 @@ static bool repeats_in_pairs(const model_access *access, unsigned distance) {
 }
 
 // A pass serves 128 bytes, so a wide access is done for a half or a quarter of the warp at a time.
-// Twice as many lanes go together where neighbours read the same.
-model_passes model_bank_passes(const model_access *access, bool updates) {
+// In shared memory twice as many lanes go together where neighbours read the same.
+model_passes model_bank_passes(const model_access *access, model_banking banking) {
+  bool updates = banking == MODEL_SHARED_UPDATE;
   unsigned bytes = MIN_OF(MAX_OF(access->bytes, BANK_BYTES), 16U), group = ROW_BYTES / bytes;
-  if (bytes > BANK_BYTES && (repeats_in_pairs(access, 1) || repeats_in_pairs(access, 2)))
+  if (bytes > BANK_BYTES && banking == MODEL_SHARED_ACCESS &&
+      (repeats_in_pairs(access, 1) || repeats_in_pairs(access, 2)))
     group *= 2;
   model_passes passes = {0};
   for (unsigned first = 0; first < IR_WARP_SIZE; first += group) {

@@ -29,5 +29,10 @@ typedef struct model_passes {
   uint32_t taken, least;
 } model_passes;
 
-// Lanes that share a word share a pass, unless each `updates` it.
-model_passes model_bank_passes(const model_access *access, bool updates);
+typedef enum model_banking {
+  MODEL_SHARED_ACCESS,
+  MODEL_SHARED_UPDATE, // lanes with one word take a pass each
+  MODEL_GLOBAL_ACCESS, // the L1 has the same banks
+} model_banking;
+
+model_passes model_bank_passes(const model_access *access, model_banking banking);

@@ -9,7 +9,8 @@ enum {
   MERGE_WINDOW = 64,   // instructions
   UNROLLED_SIZE = 160, // machine instructions
   MOST_TURNS = 4,
-  PREDICATED_SIZE = 8,   // a branch round a block of no more instructions becomes their guard
+  PREDICATED_TURNS = 3,
+  PREDICATED_SIZE = 10,  // a branch round a block of no more instructions becomes their guard
   TEXTURE_LATENCY = 100, // beyond that of the memory behind it
 };
 
@@ -25,6 +26,7 @@ typedef struct placing {
   const ir_block *block;
   model_schedule result;
   moment far_store, shared_store; // the latest of each
+  moment stop;                    // the latest instruction that no load is moved above
   uint32_t far_load;              // the phase in which all loads have arrived
   uint32_t floor;                 // the earliest phase that has room for a load
   uint32_t filling, words;        // the latest with one, and how much it loads
@@ -105,7 +107,7 @@ static void charge(placing *p, moment start, const model_cost *cost) {
 
 static moment place_load(placing *p, const ir_instr *instr, moment start) {
   bool is_fixed = ir_has(&instr->form, IR_W_NC) || instr->form.op == IR_OP_TEX;
-  if (!is_fixed) start = later(start, p->far_store);
+  start = later(later(start, p->stop), is_fixed ? start : p->far_store);
   uint32_t words = 0;
   for (const ir_operand *x = instr->dst; x < instr->dst + instr->form.dst_count; x++)
     if (x->kind == IR_REG && p->s->values.uses[x->id])
@@ -134,11 +136,15 @@ static void place(placing *p, model_step *step) {
                  (op == IR_OP_CP_ASYNC_WAIT && !instr->src[0].value);
   if (is_load) start = place_load(p, instr, start);
   if (is_wait) start = later(start, (moment){.phase = MAX_OF(p->far_load, 1)});
+  if (op == IR_OP_CP_ASYNC) start = later(start, p->stop);
+  if (op == IR_OP_CP_ASYNC) p->far_load = MAX_OF(p->far_load, start.phase + 1);
+  bool stops = is_wait || step->cost.has_slow_path;
+  if (stops) p->stop = later(p->stop, start);
   if (is_shared || kind == MODEL_IS_BARRIER) start = later(start, p->shared_store);
   if (is_shared && instr->form.dst_count) step->cost.latency = (float)p->s->gpu->shared_latency;
   if (is_shared && op != IR_OP_LD && op != IR_OP_LDMATRIX) p->shared_store = start;
   if (is_far && op != IR_OP_LD && op != IR_OP_WMMA_LOAD) p->far_store = later(p->far_store, start);
-  p->is_in_order |= is_wait || kind == MODEL_IS_BARRIER || op == IR_OP_CALL ||
+  p->is_in_order |= stops || kind == MODEL_IS_BARRIER || op == IR_OP_CALL ||
                     (is_far && op != IR_OP_LD) || (op == IR_OP_LD && ir_is_ordered(&instr->form));
 
   step->phase = start.phase;
@@ -177,11 +183,32 @@ static void place_ending(placing *p) {
   charge(p, start, &cost);
 }
 
-// A loop of one block whose end does not depend on what it loads is unrolled further.
+static bool counts_evenly(const placing *p) {
+  const ir_block *block = p->block;
+  const ir_instr *test =
+      block->condition.kind == IR_REG ? p->s->values.def[block->condition.id] : NULL;
+  if (!test || test->form.op != IR_OP_SETP) return false;
+  IR_EACH_INSTR (instr, block) {
+    if (instr->form.op == IR_OP_ADD && instr->src[1].kind == IR_IMM &&
+        (ir_same_operand(instr->dst[0], test->src[0]) ||
+         ir_same_operand(instr->dst[0], test->src[1])))
+      return true;
+  }
+  return false;
+}
+
+static bool is_guarded_side(const ir_block *block) {
+  const ir_block *from = block->preds.count == 1 ? block->preds.items[0] : NULL;
+  return from && from->ending == IR_BRANCH &&
+         is_predicated(block, from->succs.items[from->succs.items[0] == block]);
+}
+
+// A loop of one block that counts by a constant is unrolled further.
 static uint32_t turns_of(const placing *p) {
   const ir_block *block = p->block;
+  if (!p->is_in_order && p->far_load == 1 && is_guarded_side(block)) return PREDICATED_TURNS;
   if (block->ending != IR_BRANCH ||
-      (block->succs.items[0] != block && block->succs.items[1] != block))
+      (block->succs.items[0] != block && block->succs.items[1] != block) || !counts_evenly(p))
     return 1;
   if (p->is_in_order || p->far_load != 1 || ready_at(p, block->condition).phase) return 1;
   float size = 0;

@@ -25,7 +25,8 @@ typedef struct model_step {
 typedef struct model_schedule {
   VEC(model_step) steps;   // one for each instruction, in order
   VEC(model_phase) phases; // at least one; all but the first start by waiting
-  // The block is a loop that ptxas unrolls, so that this many turns wait for their loads together.
+  // This many blocks in a row wait for their loads together: it is a loop that ptxas unrolls, or a
+  // short branch that becomes guarded instructions.
   uint32_t turns;
 } model_schedule;
 

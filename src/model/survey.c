@@ -76,7 +76,8 @@ static void count_access(surveyor *s, const model_walk *walk, const model_step *
   bool updates = step->cost.kind == MODEL_IS_ATOMIC;
   m->scattered += at.is_known && is_orderly(&access) ? 0 : times;
   if (!is_copy && ir_reach_of(&instr->form) == IR_REACH_SHARED) {
-    m->passes += times * (at.is_known ? model_bank_passes(&access, updates).taken : BLIND_PASSES);
+    model_banking banking = updates ? MODEL_SHARED_UPDATE : MODEL_SHARED_ACCESS;
+    m->passes += times * (at.is_known ? model_bank_passes(&access, banking).taken : BLIND_PASSES);
     return;
   }
   unsigned count = (unsigned)__builtin_popcount(lanes);
@@ -84,6 +85,9 @@ static void count_access(surveyor *s, const model_walk *walk, const model_step *
                            .sector_count = MIN_OF(count, BLIND_SECTORS)};
   if (at.is_known) model_coalesce(&access, false, &request);
   m->lines += times * request.line_count;
+  m->passes +=
+      times * (at.is_known ? model_bank_passes(&access, MODEL_GLOBAL_ACCESS).taken : BLIND_PASSES);
+  m->stored_lines += model_is_far_load(instr) ? 0 : times * request.line_count;
   m->sectors += times * request.sector_count;
   m->far_updates += updates ? times * count : 0;
   own->bytes += times * request.sector_count * MODEL_SECTOR_BYTES;
@@ -188,7 +192,7 @@ model_metrics model_survey(const ir_program *program, const model_launch *launch
   model_occupancy shape = model_occupy(gpu, launch);
   m.launch.params = NULL;
   m.bytes = footprint(&s, function->blocks.count, (double)shape.blocks * shape.warps / WARPS);
-  double *sums[] = {&m.lines, &m.sectors, &m.scattered, &m.passes, &m.far_updates};
+  double *sums[] = {&m.lines, &m.stored_lines, &m.sectors, &m.scattered, &m.passes, &m.far_updates};
   for (size_t i = 0; i < COUNT_OF(sums); i++) *sums[i] /= WARPS;
   for (unsigned k = 0; k < MODEL_KINDS; k++) m.kinds[k] /= WARPS;
   for (unsigned p = 0; p < MODEL_PIPES; p++) m.uses[p] /= WARPS;

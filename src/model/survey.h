@@ -14,8 +14,9 @@ typedef struct model_metrics {
   double kinds[MODEL_KINDS]; // instructions
   double uses[MODEL_PIPES];
   double lines, sectors; // of global memory, counting repeats
+  double stored_lines;
   double scattered;      // accesses whose lanes are neither side by side nor at one address
-  double passes;         // over the banks of shared memory
+  double passes;         // over the banks of shared memory and the L1
   double far_updates;    // atomics on global memory, by lanes
   double waits, latency; // of the longest: trips to global memory one after another; other cycles
 } model_metrics;

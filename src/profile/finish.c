@@ -110,7 +110,7 @@ static void find_demand(ending *e, const profile_tally *tally, double cycles) {
   const model_occupancy *shape = &e->launch->shape;
   profile_totals *t = &e->totals;
   model_demand *d = &t->demand;
-  double hertz = gpu->core_mhz * 1e6, code_size = 0, stored = 0, far_rounds = 0;
+  double hertz = gpu->core_mhz * 1e6, code_size = 0, stored = 0, stored_lines = 0, far_rounds = 0;
   for (uint32_t i = 0; i < e->kernel->site_count; i++) {
     const profile_site *site = &e->kernel->sites[i];
     const profile_counter *c = &e->counters[i];
@@ -122,6 +122,7 @@ static void find_demand(ending *e, const profile_tally *tally, double cycles) {
     e->node_costs[site->node] += MODEL_SCHEDULERS * l1_cycles_of(c);
     far_rounds += (double)c->far_rounds;
     stored += site->deed == PROFILE_LOAD ? 0 : (double)c->sectors;
+    stored_lines += site->deed == PROFILE_LOAD ? 0 : (double)c->lines;
     for (unsigned o = 0; c->sectors && site->deed == PROFILE_LOAD && o < MODEL_OUTCOMES; o++)
       t->l1_outcomes[o] += (double)c->sectors * share_of(e, i, o);
   }
@@ -138,15 +139,20 @@ static void find_demand(ending *e, const profile_tally *tally, double cycles) {
         d->cycles[p] / (p == MODEL_PIPE_L1 ? 1 : MODEL_SCHEDULERS) / shape->busy / hertz;
   d->l2_sectors = t->l2_reads + stored;
   d->memory_sectors = t->memory_reads + t->memory_writes;
-  d->seconds[MODEL_BY_L2] = MODEL_SECTOR_BYTES *
-                            fmax(t->l2_reads / gpu->l2_read_bytes, stored / gpu->l2_write_bytes) /
-                            hertz;
+  double read_lines = t->l2_reads * ratio(e->simulation.missed_lines, e->simulation.missed_sectors);
+  double reading =
+      fmax(t->l2_reads * MODEL_SECTOR_BYTES / gpu->l2_read_bytes, read_lines / gpu->l2_read_lines);
+  double writing =
+      fmax(stored * MODEL_SECTOR_BYTES / gpu->l2_write_bytes, stored_lines / gpu->l2_write_lines);
+  d->seconds[MODEL_BY_L2] = hypot(reading, writing) / hertz;
   d->seconds[MODEL_BY_MEMORY] = d->memory_sectors * MODEL_SECTOR_BYTES / (gpu->memory_gb_s * 1e9);
+  if (t->memory_reads > 0) d->seconds[MODEL_BY_MEMORY] += gpu->memory_latency / hertz;
   d->seconds[MODEL_BY_ATOMICS] =
       fmax(far_rounds / gpu->atomic_sectors, t->hottest_atomic * gpu->atomic_cycles) / hertz;
   d->seconds[MODEL_BY_BLOCKS] = (double)shape->blocks * gpu->block_cycles / hertz;
   d->seconds[MODEL_BY_LATENCY] = (cycles + code_size * gpu->fetch_cycles) / hertz;
-  d->seconds[MODEL_BY_LAUNCH] = gpu->launch_us * 1e-6;
+  d->seconds[MODEL_BY_LAUNCH] =
+      gpu->launch_us * 1e-6 + (d->l2_sectors > 0 ? gpu->first_access_cycles / hertz : 0);
   d->memory_waits = cycles / hertz * ratio(e->simulation.memory_cycles, e->simulation.warp_cycles);
   t->counts.seconds = model_seconds(d, MODEL_FULL_CLOCKS);
   d->processor_seconds = shape->busy * (t->counts.seconds - d->seconds[MODEL_BY_LAUNCH]);

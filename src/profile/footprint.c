@@ -8,22 +8,25 @@
 
 enum {
   MOST_LINES = 4096,
-  SITE_BITS = 23,
+  SITE_BITS = 21,
+  WARP_BITS = 8,
   PROGRESS_BITS = 20,
-  WAVE_BITS = 20,
+  WAVE_BITS = 14,
   OCTAVES = 16, // of a warp's progress, over which the epochs of one wave are spread
   MIB = 1 << 20,
 };
 
-// Of a split L2, the share that holds different data: a line is in its home part and in that of
-// each reader.
-#define SPLIT_SHARE 0.6
-// And the share that can hold written data, which so need not reach memory during the launch.
-#define DIRTY_SHARE 0.4
+// A split L2 has a line in its home part and in that of each reader. On an H100, reuse starts to
+// fail at the first of these shares of its size, and nearly always does at the second.
+#define SAFE_SHARE 0.52
+#define LOST_SHARE 0.92
+// The share that can hold written data, which so need not reach memory during the launch.
+#define DIRTY_SHARE 0.45
 
 typedef struct profile_line {
   uint64_t line, epochs;
-  uint64_t first[MODEL_SECTORS]; // the earliest touch: its time, whether it reads, and its site
+  uint64_t written_bytes;        // with repeats
+  uint64_t first[MODEL_SECTORS]; // the earliest touch: time, warp, whether it reads, site
   uint32_t warp[MODEL_SECTORS];  // one that has touched it
   uint8_t touched, written, read_by[2], by_warps, by_blocks; // masks of sectors
 } profile_line;
@@ -83,10 +86,13 @@ static void note_sector(profile_line *line, unsigned s, uint64_t first, uint32_t
 void profile_footprint_add(profile_footprint *f, uint64_t line, unsigned sectors,
                            const profile_touch *touch) {
   profile_line *own = find(f, line);
-  uint64_t first = (touch->time << 1 | touch->reads) << SITE_BITS | touch->site;
+  uint64_t first =
+      touch->time << WARP_BITS | zero_extend(touch->warp ^ touch->warp >> WARP_BITS, WARP_BITS);
+  first = (first << 1 | touch->reads) << SITE_BITS | touch->site;
   for (unsigned s = 0; s < MODEL_SECTORS; s++)
     if (sectors >> s & 1) note_sector(own, s, first, touch->warp);
   own->epochs |= 1ULL << touch->epoch;
+  own->written_bytes += touch->written;
   own->written |= touch->writes ? sectors : 0;
   own->read_by[touch->part] |= touch->reads ? sectors : 0;
   keep_small(f);
@@ -101,6 +107,7 @@ void profile_footprint_merge(profile_footprint *to, profile_footprint *from) {
     for (unsigned s = 0; s < MODEL_SECTORS; s++)
       if (other->touched >> s & 1) note_sector(own, s, other->first[s], other->warp[s]);
     own->epochs |= other->epochs;
+    own->written_bytes += other->written_bytes;
     own->written |= other->written;
     own->by_warps |= other->by_warps;
     own->by_blocks |= other->by_blocks;
@@ -123,6 +130,7 @@ typedef struct judge {
   double scale, capacity; // the second in lines
   uint64_t waves;
   bool is_split;
+  double fills; // sectors that are written in part, and must be read to be written back
 } judge;
 
 static void find_absences(judge *j, const profile_footprint *f) {
@@ -161,19 +169,43 @@ static unsigned in_pairs(unsigned sectors) {
   return 2 * (unsigned)__builtin_popcount((sectors | sectors >> 1) & 5);
 }
 
-static void judge_line(const judge *j, const profile_line *line, profile_firsts *firsts,
-                       profile_totals *totals) {
-  unsigned read = line->read_by[0] | line->read_by[1], cold = 0, returns = 0;
-  // What both parts read is missed by the far one, and by its home unless the other came first.
-  unsigned twice = j->is_split ? line->read_by[0] & line->read_by[1] : 0;
-  double misses = j->scale * (__builtin_popcount(read) + __builtin_popcount(twice) / 2.0);
-  for (uint64_t rest = line->epochs; rest & (rest - 1); rest &= rest - 1) {
+// A read of one sector brings the other of its pair, which is then a hit.
+static unsigned first_of_pairs(const profile_line *line, unsigned sectors) {
+  for (unsigned s = 0; s < MODEL_SECTORS; s++)
+    if ((sectors >> s & 1) && (sectors >> (s ^ 1) & 1) && line->first[s ^ 1] < line->first[s])
+      sectors &= ~(1U << s);
+  return sectors;
+}
+
+// What both parts read is missed by the far one, and by its home unless the other came well before.
+static double count_misses(const judge *j, const profile_line *line, unsigned sectors) {
+  unsigned first = first_of_pairs(line, sectors);
+  unsigned twice = j->is_split ? first & line->read_by[0] & line->read_by[1] : 0;
+  return j->scale * (__builtin_popcount(first) +
+                     __builtin_popcount(twice) * (is_power_of_two(line->epochs) ? 1 : 0.5));
+}
+
+// How often a line is touched again after it has been pushed out.
+static double count_returns(const judge *j, uint64_t epochs, double misses,
+                            profile_totals *totals) {
+  double returns = 0;
+  for (uint64_t rest = epochs; rest & (rest - 1); rest &= rest - 1) {
     double lines =
         distance(j, (unsigned)__builtin_ctzll(rest), (unsigned)__builtin_ctzll(rest & (rest - 1)));
-    totals->l2_distances[model_bucket((uint64_t)(lines / (j->is_split ? SPLIT_SHARE : 1)))] +=
-        misses;
-    returns += lines >= j->capacity;
+    double share = lines / j->capacity;
+    totals->l2_distances[model_bucket(
+        (uint64_t)(j->is_split ? 2 * lines / (SAFE_SHARE + LOST_SHARE) : lines))] += misses;
+    returns +=
+        j->is_split ? fmin(fmax(share - SAFE_SHARE, 0) / (LOST_SHARE - SAFE_SHARE), 1) : share >= 1;
   }
+  return returns;
+}
+
+static void judge_line(judge *j, const profile_line *line, profile_firsts *firsts,
+                       profile_totals *totals) {
+  unsigned read = line->read_by[0] | line->read_by[1], cold = 0;
+  double misses = count_misses(j, line, read),
+         returns = count_returns(j, line->epochs, misses, totals);
   for (unsigned s = 0; s < MODEL_SECTORS; s++) {
     if (!(line->touched >> s & 1)) continue;
     bool is_cold = line->first[s] >> SITE_BITS & 1;
@@ -183,14 +215,16 @@ static void judge_line(const judge *j, const profile_line *line, profile_firsts 
     own->shared_by_warps += j->scale * (line->by_warps >> s & 1);
     own->shared_by_blocks += j->scale * (line->by_blocks >> s & 1);
     own->fetches += j->scale * (is_cold + returns);
-    own->waves += j->scale * MAX_OF(count_waves(j, line->epochs), 1 + returns);
+    own->waves += j->scale * fmax(count_waves(j, line->epochs), 1 + returns);
   }
-  double first_misses =
-      j->scale * (__builtin_popcount(cold) + __builtin_popcount(cold & twice) / 2.0);
+  unsigned written = (unsigned)__builtin_popcount(line->written);
+  if (line->written_bytes < written * MODEL_SECTOR_BYTES / 2 + 1)
+    j->fills += j->scale * __builtin_popcount(line->written & ~cold);
+  double first_misses = count_misses(j, line, cold);
   totals->l2_first_misses += first_misses;
   totals->l2_misses += first_misses + returns * misses;
   totals->memory_reads += j->scale * (in_pairs(cold) + returns * in_pairs(read));
-  totals->memory_writes += j->scale * (1 + returns) * __builtin_popcount(line->written);
+  totals->memory_writes += j->scale * (1 + returns) * written;
 }
 
 void profile_footprint_judge(const profile_footprint *f, const model_gpu *gpu, uint64_t waves,
@@ -200,10 +234,10 @@ void profile_footprint_judge(const profile_footprint *f, const model_gpu *gpu, u
              .scale = (double)(1U << f->halvings),
              .waves = waves,
              .is_split = gpu->l2_parts > 1};
-  j.capacity = gpu->l2_mib * MIB / MODEL_LINE_BYTES * (j.is_split ? SPLIT_SHARE : 1);
+  j.capacity = gpu->l2_mib * MIB / MODEL_LINE_BYTES;
   find_absences(&j, f);
   for (uint32_t i = 0; i < j.count; i++) judge_line(&j, &f->lines[i], firsts, totals);
-  double kept = DIRTY_SHARE * gpu->l2_mib * MIB / MODEL_SECTOR_BYTES;
-  totals->memory_writes -=
-      kept * totals->memory_writes / fmax(totals->memory_writes + totals->memory_reads, kept);
+  double kept = fmin(DIRTY_SHARE * j.capacity / (j.scale * j.count), 1);
+  totals->memory_writes *= 1 - kept;
+  totals->memory_reads += j.fills * (1 - kept);
 }

@@ -12,7 +12,8 @@ enum { PROFILE_EPOCHS = 64 }; // into which a launch's time is cut
 
 typedef struct profile_touch {
   uint32_t site;
-  uint32_t warp; // 32 for each block of the grid
+  uint32_t warp;    // 32 for each block of the grid
+  uint32_t written; // bytes of the line
   uint64_t time;
   uint8_t epoch, part; // of the L2 that the processor is on
   bool reads, writes;

@@ -92,6 +92,7 @@ static void describe_access(describer *d, uint32_t index, const model_step *step
   bool is_integer = ir_type_is_integer(form->types[0]);
   bool combines = is_integer && !IR_WHICH(form, IR_W_CAS, IR_W_EXCH, IR_W_INC, IR_W_DEC);
   site->is_combined = combines && model_is_uniform(&d->scheduler.values, instr->src[0]);
+  site->is_float = !is_integer;
   site->is_retried = !is_integer || (combines && ir_type_bits(form->types[0]) == 64);
   site->only_counts =
       site->is_combined || (combines && ir_has(form, IR_W_ADD) && !site->is_awaited &&
@@ -153,6 +154,7 @@ static void describe_block(describer *d, const ir_block *block) {
   VEC_EACH (phase, &schedule.phases) {
     for (unsigned p = 0; p < MODEL_PIPES; p++) node.cycles[p] += phase->cycles[p];
     node.shared_accesses += phase->shared_accesses;
+    node.has_far_accesses |= phase->has_far_accesses;
     weight += phase->latency;
   }
   node.weight = (uint32_t)weight;

@@ -34,6 +34,7 @@ typedef struct profile_node {
 
   const model_phase *phases;
   uint32_t phase_count, turns;
+  bool has_far_accesses;
   float cycles[MODEL_PIPES], shared_accesses;
   float flops, double_flops, matrix_flops; // of a lane
   uint32_t weight;                         // about the cycles that it takes a warp
@@ -55,7 +56,8 @@ typedef struct profile_site {
   bool is_awaited;  // its result is used
   bool is_combined; // its address is the same in all lanes, so ptxas makes one update for the warp
   bool only_counts; // it adds 1, which shared memory does for all lanes at once
-  bool is_retried;  // in shared memory it is a loop of compare-and-swaps
+  bool is_float;
+  bool is_retried; // in shared memory it is a loop of compare-and-swaps
 } profile_site;
 
 typedef struct profile_kernel {

@@ -76,11 +76,13 @@ void profile_launch_free(profile_launch *l) {
   free(l);
 }
 
-// Blocks are dealt in rounds of one for each processor. After the first, who gets which depends on
-// who is free, which is as good as chance.
+// Blocks are dealt in rounds of one for each processor. In the first wave an H100's order slips by
+// eight now and then. Later, who gets which depends on who is free, which is as good as chance.
 uint32_t profile_processor_of(const profile_launch *l, uint64_t block) {
   uint64_t round = block / l->shape.busy;
-  uint64_t turn = round && round + 1 < l->shape.rounds ? mix_bits(round) % l->shape.busy : 0;
+  uint64_t turn = round < l->shape.resident ? l->shape.busy * 8 - (round + 1) / 3 % 8 * 8
+                                            : mix_bits(round) >> 32;
+  if (round + 1 == l->shape.rounds) turn = 0;
   return (uint32_t)((block + turn) % l->shape.busy);
 }
 

@@ -14,8 +14,8 @@ typedef union profile_counter {
     uint64_t visits, lanes, divergences;
   };
   struct {
-    uint64_t requests, sectors, least_sectors, quarters; // of global memory
-    uint64_t near_requests, passes, least_passes;        // of shared or constant memory
+    uint64_t requests, lines, sectors, least_sectors, quarters; // of global memory
+    uint64_t near_requests, passes, least_passes;               // of shared or constant memory
     uint64_t near_cycles, reads, reads_from_others;
     uint64_t updates, rounds, far_rounds;
   };
@@ -26,7 +26,7 @@ typedef struct profile_tally {
   struct profile_tally *next;
   pthread_t thread;
   profile_footprint footprint;
-  uint64_t *atomic_rounds; // by a hash of the sector; NULL without atomics
+  uint64_t *atomic_rounds; // by a hash of the address; NULL without atomics
   uint64_t weight, heaviest_warp;
   uint64_t longest_block, longest_warp; // in instructions
   model_patterns patterns;

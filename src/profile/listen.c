@@ -11,7 +11,9 @@ enum {
   MOST_WARPS = IR_MAX_BLOCK_THREADS / IR_WARP_SIZE,
   WIDEST = 16,            // bytes that a lane moves at once
   LONGEST_COPY = 1 << 18, // more than fits in shared memory
-  RETRY_CYCLES = 6,       // of the L1, for each round of a compare-and-swap loop
+  RETRY_CYCLES = 5,       // of the L1, for each round of a compare-and-swap loop
+  SLICE_LINES = 4,        // whose atomics wait for each other in the L2
+  FLOAT_REPEATS = 5,      // in halves of the time of an integer update
   CONSTANT_CYCLES = 2,    // for each further address
 };
 
@@ -127,8 +129,8 @@ static void hear_node(const hearing *h) {
   warp->near_cycles = 0;
 }
 
-static void note_lines(const hearing *h, const model_request *request, unsigned quarters,
-                       unsigned repeats) {
+static void note_lines(const hearing *h, const model_request *request, unsigned bytes,
+                       unsigned quarters, unsigned repeats) {
   const block_state *b = h->block;
   profile_footprint *footprint = &h->tally->footprint;
   profile_touch touch = {h->event->site,
@@ -141,6 +143,7 @@ static void note_lines(const hearing *h, const model_request *request, unsigned 
                                              .sectors = request->sectors[i], (uint8_t)repeats,
                                              (uint16_t)(i ? 0 : quarters)});
     if (!profile_is_sampled(footprint, request->lines[i])) continue;
+    touch.written = touch.writes ? bytes / request->line_count : 0;
     profile_date_touch(&touch, b->wave, b->launch->waves, h->warp->progress);
     profile_footprint_add(footprint, request->lines[i], request->sectors[i], &touch);
   }
@@ -153,8 +156,13 @@ static unsigned count_far_updates(const hearing *h, const model_request *request
   h->counter->updates += (unsigned)__builtin_popcount(lanes);
   h->counter->rounds += request->most_repeats;
   h->counter->far_rounds += request->sector_count + rounds - 1;
+  // The busiest sector's repeats are taken for those of one or two. A float's take longer.
+  unsigned repeats =
+      (rounds - 1) * (h->site->is_float ? FLOAT_REPEATS : 2) / MAX_OF(request->sector_count, 2U);
   for (uint32_t i = 0; i < request->line_count; i++)
-    h->tally->atomic_rounds[model_place_of(request->lines[i]) % PROFILE_ATOMIC_SLOTS] += rounds;
+    h->tally->atomic_rounds[model_place_of(request->lines[i] & ~(SLICE_LINES - 1ULL)) %
+                            PROFILE_ATOMIC_SLOTS] +=
+        (unsigned)__builtin_popcount(request->sectors[i]) * (1 + repeats);
   return rounds;
 }
 
@@ -167,15 +175,18 @@ static void hear_global(const hearing *h, const model_access *access) {
   else
     model_coalesce(access, updates, &request);
   // The L1 looks up the lines' tags, and then reads its data through the banks of shared memory.
-  unsigned passes = (pattern ? pattern->passes : model_bank_passes(access, false)).taken;
+  unsigned passes =
+      (pattern ? pattern->global_passes : model_bank_passes(access, MODEL_GLOBAL_ACCESS)).taken;
   unsigned tags = (unsigned)(4 * h->block->launch->gpu->l1_line_cycles * request.line_count);
   unsigned quarters = MAX_OF(4 * passes, tags);
   h->counter->sectors += request.sector_count;
   h->counter->least_sectors += request.least_sectors;
   h->counter->quarters += quarters;
+  h->counter->lines += request.line_count;
   h->counter->requests++;
   h->warp->weight += quarters / 2;
-  note_lines(h, &request, quarters, updates ? count_far_updates(h, &request, access->active) : 1);
+  note_lines(h, &request, request.addresses * access->bytes, quarters,
+             updates ? count_far_updates(h, &request, access->active) : 1);
 }
 
 // The lanes that read what another thread stored.
@@ -230,14 +241,15 @@ static void count_near(const hearing *h, model_passes passes, uint32_t cycles) {
 
 static void hear_shared(const hearing *h, const model_access *access) {
   const model_pattern *pattern = model_recall(&h->tally->patterns, access);
-  model_passes passes = pattern ? pattern->passes : model_bank_passes(access, false);
+  model_passes passes =
+      pattern ? pattern->shared_passes : model_bank_passes(access, MODEL_SHARED_ACCESS);
   uint32_t cycles = passes.taken;
   if (h->site->deed == PROFILE_UPDATE) {
     model_request request;
     model_coalesce(access, true, &request);
     h->counter->updates += (unsigned)__builtin_popcount(access->active);
     h->counter->rounds += request.most_repeats;
-    if (!h->site->only_counts) cycles = model_bank_passes(access, true).taken;
+    if (!h->site->only_counts) cycles = model_bank_passes(access, MODEL_SHARED_UPDATE).taken;
     cycles *= h->site->is_retried ? RETRY_CYCLES : 1;
   }
   count_near(h, passes, cycles);

@@ -13,6 +13,7 @@ typedef struct warp {
   double time, born;
   double loaded; // when all its loads will have arrived
   uint32_t slowest_site;
+  bool is_owing; // it has put off a wait
   bool slowest_is_far, is_sending, is_at_barrier;
   const profile_event *first, *node, *end; // its current node's events, and its trace's end
   uint32_t phase, turn;
@@ -85,6 +86,7 @@ static void start_block(processor *p, resident *block, double time) {
 
 static void open_barrier(processor *p, resident *block) {
   if (!block->waiting || block->waiting < block->living) return;
+  block->time += block->waiting * p->gpu->barrier_cycles;
   block->waiting = 0;
   for (warp *w = block->warps; w < block->warps + p->s->shape.warps; w++) {
     if (!w->is_at_barrier) continue;
@@ -165,6 +167,8 @@ static void load(processor *p, warp *w, const profile_event *event, double now) 
   if (missing) {
     double arrives = fetch(p, now, missing, is_far);
     model_cache_delay(r.line, missing, arrives);
+    p->s->missed_lines++;
+    p->s->missed_sectors += __builtin_popcount(missing);
     done = fmax(done, arrives);
   }
   await(w, done, event->id, is_far || done - now > p->gpu->l2_latency * 2);
@@ -174,8 +178,9 @@ static void store(processor *p, warp *w, const profile_event *event, double now)
   const profile_site *site = &p->s->kernel->sites[event->id];
   const model_gpu *gpu = p->gpu;
   double bytes = __builtin_popcount(event->sectors) * MODEL_SECTOR_BYTES;
-  double sent = occupy(&p->write_port, now,
-                       event->repeats * fmax(bytes / gpu->port_write_bytes, gpu->port_line_cycles));
+  double sent =
+      occupy(&p->write_port, now,
+             event->repeats * fmax(bytes / gpu->port_write_bytes, 2 * gpu->port_line_cycles));
   if (site->deed == PROFILE_STORE)
     model_cache_write(&p->cache, event->line, event->sectors);
   else
@@ -198,6 +203,7 @@ static void send(processor *p, warp *w) {
 }
 
 static void wait_for_loads(processor *p, warp *w) {
+  w->is_owing = false;
   double wait = w->loaded - w->time;
   if (wait <= 0) return;
   p->s->sites[w->slowest_site].cycles += wait;
@@ -208,12 +214,15 @@ static void wait_for_loads(processor *p, warp *w) {
 // Returns whether the warp can go on.
 static bool end_phase(processor *p, warp *w, const profile_node *node) {
   if (++w->phase < node->phase_count) {
+    w->is_owing = true;
     if (node->turns == 1 || ++w->turn % node->turns == 0) wait_for_loads(p, w);
     return true;
   }
-  uint32_t id = w->node->id;
   find_node(w, w->node + 1);
-  if (node->turns > 1 && (w->node == w->end || w->node->id != id)) wait_for_loads(p, w);
+  const profile_node *next = w->node == w->end ? NULL : &p->s->kernel->nodes.items[w->node->id];
+  if (w->is_owing &&
+      (!next || (next->turns == 1 && (next->has_far_accesses || next->waits_for_block))))
+    wait_for_loads(p, w);
   if (!node->waits_for_block) return true;
   w->is_at_barrier = true;
   w->block->waiting++;

@@ -20,6 +20,7 @@ typedef struct profile_simulation {
   profile_site_times *sites;
   double *node_cycles; // that warps spent in each, apart from waiting for loads
   double distances[MODEL_BUCKETS];
+  double missed_lines, missed_sectors;
   double warp_cycles, memory_cycles; // all that warps lived; and waited for device memory
 } profile_simulation;
 

@@ -1,4 +1,6 @@
 // Textbook kernels, good and bad, at several sizes and block shapes.
+#pragma once
+
 #include "cases.h"
 
 #define KERNEL(name) __global__ void name(const float *a, const float *b, float *c, int n)
@@ -239,7 +241,7 @@ static void add_flat(const char *name, Kernel kernel, int n) {
   add(name, kernel, n, n * n, 256);
 }
 
-void add_programs() {
+static void add_programs() {
   for (int n : {128, 1024, 4096}) {
     add_flat("axpy", axpy, n);
     add_square("cross", cross, n, {32, 8});

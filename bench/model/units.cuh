@@ -1,4 +1,6 @@
 // Cases that each load one part of a processor: launching, the pipes, and shared memory.
+#pragma once
+
 #include <cuda_fp16.h>
 #include <mma.h>
 
@@ -155,7 +157,7 @@ static void add_small(std::string name, std::function<void(float *)> launch) {
   });
 }
 
-void add_units() {
+static void add_units() {
   int shapes[][2] = {{1, 32}, {SMS, 256}, {8192, 32}, {65536, 32}, {16384, 256}, {4096, 1024}};
   for (auto [blocks, threads] : std::vector<std::pair<int, int>>{{1, 32}, {SMS, 256}, {2048, 1024}})
     add_small(named("touch", blocks, threads),

@@ -1,4 +1,6 @@
 // Cases that each show one property of the caches, of device memory, or of atomics.
+#pragma once
+
 #include <cuda_pipeline.h>
 #include <mma.h>
 
@@ -57,7 +59,7 @@ __global__ void random_reads(const float *x, float *out, unsigned count, int tur
 
 enum Policy { SAME_STREAM, AFTER_STORE, AFTER_UPDATE, AFTER_PART, AFTER_ATOMIC, GLOBAL, VOLATILE };
 
-// What the L1 keeps. `same` is `x`, which the compiler does not know.
+// What the L2 keeps of each kind of access. `same` is `x`, which the compiler does not know.
 template <Policy P> __global__ void policy(float *x, float *same, float *out, int count) {
   float sum = 0;
   for (int i = threadIdx.x; P != SAME_STREAM && i < count; i += blockDim.x) {
@@ -69,7 +71,7 @@ template <Policy P> __global__ void policy(float *x, float *same, float *out, in
   }
   __syncthreads();
   for (int i = P ? threadIdx.x : threadIdx.x % 32; i < count; i += P ? blockDim.x : 32)
-    sum += P == GLOBAL ? __ldcg(same + i) : P == VOLATILE ? ((volatile float *)same)[i] : same[i];
+    sum += P == GLOBAL ? __ldcg(same + i) : ((volatile float *)same)[i];
   out[THREAD] = sum;
 }
 
@@ -243,7 +245,7 @@ static void add_atomics() {
            [=](float *x, float *) { row_atomics<<<4096, 256>>>(x, width); });
 }
 
-void add_memory() {
+static void add_memory() {
   add_first_level();
   add_second_level();
   add_atomics();
