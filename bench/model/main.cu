@@ -49,7 +49,7 @@ void run(const Case &c, double seconds) {
     for (long i = 0; i < batch; i++, launches++) launch();
     check(cudaDeviceSynchronize());
   }
-  if (seconds > 0) printf("%s %.4f %.4f %ld\n", c.name.c_str(), start, now(), launches);
+  if (seconds > 0) printf("%s %.6f %.6f %ld\n", c.name.c_str(), start, now(), launches);
   fflush(stdout);
   for (void *buffer : buffers) check(cudaFree(buffer));
   buffers.clear();

@@ -129,8 +129,13 @@ void model_cache_delay(model_line *line, unsigned sectors, double arrives) {
     if (sectors >> s & 1) line->arrives[s] = arrives;
 }
 
-void model_cache_write(model_cache *cache, uint64_t line, unsigned sectors) {
-  fill(touch(cache, line), sectors);
+double model_cache_write(model_cache *cache, uint64_t line, unsigned sectors) {
+  model_line *own = touch(cache, line);
+  double arrives = 0;
+  fill(own, sectors);
+  for (unsigned s = 0; s < MODEL_SECTORS; s++)
+    if (sectors >> s & 1) arrives = MAX_OF(arrives, own->arrives[s]);
+  return arrives;
 }
 
 void model_cache_drop(model_cache *cache, uint64_t line, unsigned sectors) {

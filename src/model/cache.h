@@ -81,7 +81,7 @@ void model_cache_free(model_cache *cache);
 // `sectors` is a mask. Those that miss are then there at once, unless they are delayed.
 model_reading model_cache_read(model_cache *cache, uint64_t line, unsigned sectors, double now);
 void model_cache_delay(model_line *line, unsigned sectors, double arrives);
-// The cache keeps what is written through it.
-void model_cache_write(model_cache *cache, uint64_t line, unsigned sectors);
+// The cache keeps what is written through it. Returns when the last read of those sectors arrives.
+double model_cache_write(model_cache *cache, uint64_t line, unsigned sectors);
 // The sectors are changed behind its back.
 void model_cache_drop(model_cache *cache, uint64_t line, unsigned sectors);

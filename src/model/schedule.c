@@ -26,10 +26,11 @@ typedef struct placing {
   const ir_block *block;
   model_schedule result;
   moment far_store, shared_store; // the latest of each
-  moment stop;                    // the latest instruction that no load is moved above
-  uint32_t far_load;              // the phase in which all loads have arrived
-  uint32_t floor;                 // the earliest phase that has room for a load
-  uint32_t filling, words;        // the latest with one, and how much it loads
+  moment slow_end; // of the latest instruction with a slow path, whose branch the next must follow
+  moment stop;     // the latest instruction that no load is moved above
+  uint32_t far_load;       // the phase in which all loads have arrived
+  uint32_t floor;          // the earliest phase that has room for a load
+  uint32_t filling, words; // the latest with one, and how much it loads
   uint32_t loaded_words;
   bool is_in_order; // it has something that unrolling cannot move a load past
 } placing;
@@ -139,6 +140,10 @@ static void place(placing *p, model_step *step) {
   if (op == IR_OP_CP_ASYNC) start = later(start, p->stop);
   if (op == IR_OP_CP_ASYNC) p->far_load = MAX_OF(p->far_load, start.phase + 1);
   bool stops = is_wait || step->cost.has_slow_path;
+  if (step->cost.has_slow_path) {
+    start = later(start, p->slow_end);
+    p->slow_end = (moment){p->block, start.phase, start.time + step->cost.latency};
+  }
   if (stops) p->stop = later(p->stop, start);
   if (is_shared || kind == MODEL_IS_BARRIER) start = later(start, p->shared_store);
   if (is_shared && instr->form.dst_count) step->cost.latency = (float)p->s->gpu->shared_latency;

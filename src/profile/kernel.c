@@ -13,12 +13,17 @@ typedef struct describer {
   const model_gpu *gpu;
   arena scratch;
   model_scheduler scheduler;
-  map rows; // from a place to 1 + its row
+  map rows;        // from a place to 1 + its row
+  uint32_t source; // the latest that had a line
 } describer;
 
 // With line information there is a row for each position in the source, and otherwise one for each
-// line of PTX.
+// line of PTX. What the compiler has given no line goes with the instruction before.
 static uint32_t row_of(describer *d, ir_place place) {
+  uint32_t at = place.source;
+  while (at && !d->program->sources.items[at - 1].line)
+    at = d->program->sources.items[at - 1].inlined_at;
+  place.source = d->source = at ? at : d->source;
   ir_place key = {place.source ? 0 : place.ptx_line, place.source};
   uintptr_t known = map_get(&d->rows, &key, sizeof key);
   if (known) return (uint32_t)known - 1;
@@ -165,6 +170,7 @@ static void describe_function(describer *d, const ir_function *original, uint32_
   ir_cfg cfg;
   const ir_function *function = model_ordered_copy(&d->scratch, original, &cfg);
   uint32_t *node_of = ARENA_ARRAY(&d->scratch, uint32_t, function->blocks.count);
+  d->source = 0;
   d->scheduler = model_scheduler_new(&d->scratch, d->gpu, function, registers);
   VEC_EACH (block, &function->blocks) {
     node_of[(*block)->index] = (*block)->first ? d->kernel->nodes.count : PROFILE_NO_NODE;

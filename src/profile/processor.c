@@ -181,8 +181,9 @@ static void store(processor *p, warp *w, const profile_event *event, double now)
   double sent =
       occupy(&p->write_port, now,
              event->repeats * fmax(bytes / gpu->port_write_bytes, 2 * gpu->port_line_cycles));
+  // A store to a sector that is still on its way holds up the whole L1.
   if (site->deed == PROFILE_STORE)
-    model_cache_write(&p->cache, event->line, event->sectors);
+    p->l1 = fmax(p->l1, model_cache_write(&p->cache, event->line, event->sectors));
   else
     model_cache_drop(&p->cache, event->line, event->sectors);
   if (site->is_awaited) await(w, sent + gpu->l2_latency, event->id, false);

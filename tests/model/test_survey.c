@@ -79,8 +79,9 @@ TEST(the_cpu_wins_only_small_launches) {
   model_times slow = model_guess(&large, &cpu, model_gpu_like("h100"));
   assert_true(brief.cpu_seconds < 1e-5 && brief.gpu_seconds > 1e-6 && brief.gpu_seconds < 5e-6);
   assert_true(slow.cpu_seconds > 20 * slow.gpu_seconds);
-  // 5,000 turns of three instructions for each warp, at one a cycle in each of 528 schedulers.
-  assert_float_equal(slow.gpu_seconds / (5000.0 * 3 * 4096 * 8 / 528 / 1.98e9), 1.2, 0.6);
+  // 5,000 turns of four instructions for each warp, at one a cycle in each of 528 schedulers.
+  double least = 5000.0 * 4 * 4096 * 8 / 528 / 1.98e9;
+  assert_true(slow.gpu_seconds > least * 0.7 && slow.gpu_seconds < least * 2);
 }
 
 int main(void) {

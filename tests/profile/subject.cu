@@ -33,14 +33,11 @@ __global__ void look_up(float *y) {
   y[THREAD] = table[threadIdx.x % 8]; // eight constants
 }
 
-__device__ __noinline__ float peek(const float *p) {
-  return *p; // either space
-}
-
 __global__ void mixed_spaces(float *x) {
   __shared__ float own[32];
   own[threadIdx.x] = 1;
-  x[32 + threadIdx.x] = peek(threadIdx.x < 16 ? x + threadIdx.x : own + threadIdx.x);
+  const float *p = threadIdx.x < 16 ? x + threadIdx.x : own + threadIdx.x;
+  x[32 + threadIdx.x] = *p; // either space
 }
 
 __global__ void copy_ahead(const float4 *x, float *y) {
