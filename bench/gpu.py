@@ -1,6 +1,7 @@
 """What the gpu and auto devices cost and gain, on a machine with a GPU."""
 
 import statistics
+from dataclasses import replace
 
 from measure import MARGAY_RUN, Runner, build
 from table import Table
@@ -19,8 +20,9 @@ def report_launches(runner: Runner) -> None:
 def report_mixed(runner: Runner) -> None:
     columns = ("gpu ms", "cpu ms", "auto ms", "Gain")
     table = Table("Wide kernels beside long ones, in one stream.", "Long ones", *columns)
+    patient = replace(runner, seconds=max(runner.seconds, 1))  # the scheduler learns for a while
     for kind in ("narrow", "skewed"):
-        gpu, cpu, auto = (runner.time_under(each, "mixed", kind) for each in (GPU, CPU, AUTO))
+        gpu, cpu, auto = (patient.time_under(each, "mixed", kind) for each in (GPU, CPU, AUTO))
         times = (f"{seconds * 1e3:.2f}" for seconds in (gpu, cpu, auto))
         table.row(kind, *times, f"{min(gpu, cpu) / auto:.2f}x")
 

@@ -117,6 +117,9 @@ static auto_place soonest(const draft *d) {
     end[p] = f.start + e->seconds[p];
     one_off[p] = f.one_off;
   }
+  // Giving it to the other place would take about as long as running it.
+  if (auto_has_gpu(d->a) && e->seconds[AUTO_HOME] < BRIEF_SECONDS && one_off[AUTO_HOME] == 0)
+    return AUTO_HOME;
   auto_place best = end[AUTO_AWAY] + one_off[AUTO_AWAY] < end[AUTO_HOME] + one_off[AUTO_HOME];
   auto_place other = best == AUTO_HOME ? AUTO_AWAY : AUTO_HOME;
   e->regret[best] = 0;

@@ -16,7 +16,7 @@ enum {
   // Waking the thread would cost a launch a system call, so it naps this often before it sleeps.
   NAP_NANOSECONDS = 100000,
   NAPS_BEFORE_SLEEP = 1000,
-  POLLS_BEFORE_YIELDING = 64,
+  POLLS_BETWEEN_YIELDS = 64,
 };
 
 typedef struct work {
@@ -199,9 +199,9 @@ static void *watch(void *argument) {
 
 void gpu_queue_wait(gpu_queue *q, bool (*ready)(void *context), void *context) {
   q->waiters++;
-  for (unsigned polls = 0; !ready(context); polls++) {
+  for (unsigned polls = 1; !ready(context); polls++) {
+    if (polls % POLLS_BETWEEN_YIELDS == 0) sched_yield();
     poll_all(q);
-    if (polls > POLLS_BEFORE_YIELDING) sched_yield();
   }
   q->waiters--;
 }
