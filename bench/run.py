@@ -9,8 +9,8 @@ import statistics
 import sys
 from dataclasses import replace
 
-from gpu import report_gpu
 from measure import IMPLEMENTATIONS, WORKLOADS, Failure, Runner, Timing, Work, build
+from on_gpu import report_gpu
 from table import Table
 
 TITLES = {"margay": "Margay", "pocl": "PoCL", "openmp": "OpenMP"}

@@ -56,6 +56,8 @@ void cuda_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *cuda_file_of(const void *address);
 // The folder of Margay's libraries.
 const char *cuda_own_folder(void);
+// A handle of Margay's libcuda, or NULL. Takes the loader's lock.
+void *cuda_open_own_driver(void);
 
 // Starts the runtime from the MARGAY_* variables, once.
 CUresult cuda_start(void);

@@ -1,7 +1,7 @@
 // Finding the driver's functions by name, and the private tables that Margay does not have.
 #include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
+
 #include <string.h>
 
 #include "base/bits.h"
@@ -31,10 +31,9 @@ static const char *choose(const char *symbol, int version, bool per_thread, bool
 }
 
 static void *exported(const char *name) {
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/libcuda.so.1", cuda_own_folder());
+
   rt_unlock(); // a thread that holds the loader's lock may be waiting for ours
-  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  void *library = cuda_open_own_driver();
   void *function = library ? dlsym(library, name) : NULL;
   rt_lock();
   return function;

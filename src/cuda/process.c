@@ -70,6 +70,12 @@ static const char *answer_error_string(int error) {
 static const device_answers answers = {answer_attribute, answer_error_name, answer_error_string,
                                        CUDART_VERSION};
 
+void *cuda_open_own_driver(void) {
+  char path[PATH_MAX + sizeof "/libcuda.so.1"];
+  snprintf(path, sizeof path, "%s/libcuda.so.1", cuda_own_folder());
+  return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+}
+
 static CUresult start(void) {
   static rt_settings settings;
   diag error;
@@ -77,6 +83,9 @@ static CUresult start(void) {
     say_line(error.text);
     return CUDA_ERROR_NO_DEVICE;
   }
+  // The loader answers a request by name with the first library that it loaded under that name,
+  // without asking the auditor. That must not be NVIDIA's.
+  if (strstr(settings.device, "gpu") || strstr(settings.device, "auto")) cuda_open_own_driver();
   const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
   rt_options options = {
       .device = settings.device,

@@ -126,7 +126,7 @@ static void start_launch(rt_task *task) {
   device_launch request = {.kernel = launch->function->code,
                            .dynamic_shared = launch->dynamic_shared,
                            .registers = launch->function->registers,
-.cooperative = launch->cooperative,
+                           .cooperative = launch->cooperative,
                            .allows_misaligned = task->context->allows_misaligned,
                            .priority = launch->priority,
                            .params = task->data};

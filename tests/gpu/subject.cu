@@ -1,4 +1,5 @@
 // Programs for gpu_test.py: subject NAME [NUMBER]. Each checks its own result against the host's.
+#include <dlfcn.h>
 #include <margay/place.h>
 
 #include <algorithm>
@@ -267,6 +268,15 @@ static void use_two_devices(int) {
   REQUIRE(fetch(data[0]) == Words(N, expected) && fetch(data[1]) == Words(N, expected));
 }
 
+// Python clients load the driver by name, long after the runtime has started.
+static void load_driver_late(int) {
+  CHECK(cudaFree(nullptr));
+  auto get_name = reinterpret_cast<int (*)(char *, int, int)>(
+      dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDeviceGetName"));
+  char name[256];
+  REQUIRE(get_name(name, sizeof name, 0) == 0 && strstr(name, "Margay gpu on ") == name);
+}
+
 // Three warps, of which the last has four lanes inside `count`. They read from one word further on.
 static void be_counted(int rounds) {
   unsigned *in = make(Words(N, 1)), *out = make(Words(N));
@@ -284,6 +294,7 @@ int main(int argc, char **argv) {
                {"waiter", release_waiter},
                {"switch", switch_places},
                {"two", use_two_devices},
+               {"late", load_driver_late},
                {"counted", be_counted}};
   for (const auto &c : cases) {
     if (argc < 2 || strcmp(argv[1], c.name) != 0) continue;
