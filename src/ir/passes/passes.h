@@ -64,6 +64,9 @@ void ir_specialise(ir_program *program, ir_function *function, const ir_layout *
 // frames at one time (1, or all of them). A callee gets its frame as an added last parameter.
 void ir_place_frames(ir_program *program, const ir_layout *layout, uint32_t stack_bytes,
                      uint32_t slots);
+// Undoes nvcc's unrolling of loops whose counts differ between threads. Returns whether there were
+// any, which ir_simplify must then tidy away.
+bool ir_reroll_loops(ir_program *program, ir_function *function, const ir_shapes *shapes);
 // Rewrites a loop's `p += step`, with a step that all threads share, as `start + sum of steps`.
 void ir_split_inductions(ir_program *program, ir_function *function, const ir_shapes *shapes);
 // Joins nearby loads or stores of neighbouring bytes through one scattered address. The joined

@@ -102,12 +102,13 @@ void emit_for_lanes(emitter *e, emit_lane_body *body, void *context) {
 
 static void for_all_lanes(emitter *e, emit_lane_body *body, void *context) {
   loop l = begin_loop(e, ll_i64(e, 0));
-  for (unsigned i = 0; i < UNROLLED_LANES; i++) body(e, ll_with(e, LLVMAdd, l.state, i), context);
-  end_loop(e, &l, ll_with(e, LLVMAdd, l.state, UNROLLED_LANES), e->lanes);
+  unsigned unrolled = e->plan->is_large ? UNROLLED_LANES / 2 : UNROLLED_LANES;
+  for (unsigned i = 0; i < unrolled; i++) body(e, ll_with(e, LLVMAdd, l.state, i), context);
+  end_loop(e, &l, ll_with(e, LLVMAdd, l.state, unrolled), e->lanes);
 }
 
 void emit_for_lanes_quickly(emitter *e, emit_lane_body *body, void *context) {
-  if (e->plan->is_large) {
+  if (e->plan->is_large && !e->is_full) {
     emit_for_lanes(e, body, context);
   } else if (e->is_full) {
     for_all_lanes(e, body, context);

@@ -155,13 +155,18 @@ static ir_shapes *find_shapes(cpu_plan *plan, ir_function *function) {
 static ir_shapes *vectorise(cpu_plan *plan, ir_function *function) {
   ir_program *program = plan->program;
   ir_simplify(program, function);
-  ir_split_inductions(program, function, find_shapes(plan, function));
+  const ir_shapes *shapes = find_shapes(plan, function);
+  if (ir_reroll_loops(program, function, shapes)) {
+    ir_simplify(program, function);
+    shapes = find_shapes(plan, function);
+  }
+  ir_split_inductions(program, function, shapes);
   ir_simplify(program, function);
   if (plan->layout.lanes > 1) {
     cpu_insert_prefetches(program, function, find_shapes(plan, function), &plan->layout);
     ir_simplify(program, function);
   }
-  const ir_shapes *shapes = find_shapes(plan, function);
+  shapes = find_shapes(plan, function);
   ir_merge_accesses(program, function, shapes);
   ir_split_addresses(program, function, shapes);
   ir_remove_dead_code(program, function);
