@@ -43,6 +43,13 @@ typedef struct emit_register {
   emit_part vector;
 } emit_register;
 
+// In an unrolled loop over lanes, whose body reads the same spilled vectors for each.
+typedef struct emit_pairs {
+  enum { EMIT_ALONE, EMIT_FIRST_OF_PAIR, EMIT_SECOND_OF_PAIR } turn;
+  unsigned next;
+  value words[4];
+} emit_pairs;
+
 typedef struct emitter {
   emit_module *m;
   const cpu_plan *plan;
@@ -60,6 +67,7 @@ typedef struct emitter {
   value event;             // for probes
   VEC(value) spill_places; // reused by each instruction
   unsigned spills;         // of the instruction at hand
+  emit_pairs pairs;
 
   // Where the builder is:
   const ir_block *block;

@@ -1,6 +1,6 @@
 #include "device/cpu/compiler/emit.h"
 
-enum { UNROLLED_LANES = 8, LARGEST_ACCESS_WORDS = 4 };
+enum { UNROLLED_LANES = 16, LARGEST_ACCESS_WORDS = 4 };
 
 value emit_all_lanes(const emitter *e) {
   return ll_i32(e, (uint32_t)low_mask(e->lanes));
@@ -66,10 +66,23 @@ value emit_element_at(emitter *e, value spilled, LLVMTypeRef element, value inde
 }
 
 // Volatile, because LLVM would otherwise extract it from the vector, which is slower.
-value emit_read_element(emitter *e, value spilled, LLVMTypeRef element, value index) {
-  value load = ll_load(e, element, emit_element_at(e, spilled, element, index));
+static value read_spilled(emitter *e, LLVMTypeRef type, value pointer) {
+  value load = ll_load(e, type, pointer);
   LLVMSetVolatile(load, true);
   return load;
+}
+
+// A scatter is bound by its loads and stores, so two lanes' words come in one load.
+value emit_read_element(emitter *e, value spilled, LLVMTypeRef element, value index) {
+  value pointer = emit_element_at(e, spilled, element, index);
+  emit_pairs *pairs = &e->pairs;
+  if (pairs->turn == EMIT_ALONE || element != e->m->i32 || pairs->next == COUNT_OF(pairs->words))
+    return read_spilled(e, element, pointer);
+  value *both = &pairs->words[pairs->next++];
+  if (pairs->turn == EMIT_SECOND_OF_PAIR)
+    return ll_resize(e, ll_with(e, LLVMLShr, *both, 32), 32, false);
+  *both = read_spilled(e, e->m->i64, pointer);
+  return ll_resize(e, *both, 32, false);
 }
 
 typedef struct loop {
@@ -101,10 +114,15 @@ void emit_for_lanes(emitter *e, emit_lane_body *body, void *context) {
 }
 
 static void for_all_lanes(emitter *e, emit_lane_body *body, void *context) {
-  loop l = begin_loop(e, ll_i64(e, 0));
-  unsigned unrolled = e->plan->is_large ? UNROLLED_LANES / 2 : UNROLLED_LANES;
-  for (unsigned i = 0; i < unrolled; i++) body(e, ll_with(e, LLVMAdd, l.state, i), context);
-  end_loop(e, &l, ll_with(e, LLVMAdd, l.state, unrolled), e->lanes);
+  unsigned unrolled = MIN_OF(e->plan->is_large ? UNROLLED_LANES / 4 : UNROLLED_LANES, e->lanes);
+  loop l = unrolled < e->lanes ? begin_loop(e, ll_i64(e, 0)) : (loop){.state = ll_i64(e, 0)};
+  for (unsigned i = 0; i < unrolled; i++) {
+    e->pairs.turn = i % 2 ? EMIT_SECOND_OF_PAIR : EMIT_FIRST_OF_PAIR;
+    e->pairs.next = 0;
+    body(e, ll_with(e, LLVMAdd, l.state, i), context);
+  }
+  e->pairs.turn = EMIT_ALONE;
+  if (l.top) end_loop(e, &l, ll_with(e, LLVMAdd, l.state, unrolled), e->lanes);
 }
 
 void emit_for_lanes_quickly(emitter *e, emit_lane_body *body, void *context) {
