@@ -125,6 +125,10 @@ class Runner:
         command = [*launcher, program(name), *options, f"--seconds={self.seconds}"]
         return self._time(command, {}, subprocess.DEVNULL).seconds
 
+    def time_profiled(self, workload: str) -> Timing:
+        command = [MARGAY, "profile", program(f"{workload}_cuda"), f"--seconds={self.seconds}"]
+        return self._time(command, {}, subprocess.DEVNULL)
+
     def start_to_end(self, name: str) -> tuple[float, float]:
         """The median times of a whole program with an empty code cache and with a filled one."""
         cold, warm = [], []

@@ -116,13 +116,25 @@ def report_check(runner: Runner, workloads: list[str]) -> None:
     table.row("geometric mean", *(f"{mean:.1f}x" for mean in means))
 
 
+def report_profile(runner: Runner, workloads: list[str]) -> None:
+    build(f"{workload}_cuda" for workload in workloads)
+    table = Table("The cost of margay profile, over margay run.", "Workload", "Time", "Memory")
+    rows = []
+    for workload in workloads:
+        plain, profiled = runner.time(workload, "margay"), runner.time_profiled(workload)
+        rows.append([profiled.seconds / plain.seconds, profiled.peak_memory / plain.peak_memory])
+        table.row(workload, *(f"{cost:.1f}x" for cost in rows[-1]))
+    means = (statistics.geometric_mean(column) for column in zip(*rows, strict=True))
+    table.row("geometric mean", *(f"{mean:.1f}x" for mean in means))
+
+
 REPORTS = {"threads": report_threads, "growth": report_growth, "latency": report_latency}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    parts = [*WORKLOADS, "kernels", "gpu", *REPORTS, "check"]
+    parts = [*WORKLOADS, "kernels", "gpu", *REPORTS, "check", "profile"]
     add("parts", nargs="*", metavar="PART", help=f"what to measure: {', '.join(parts)}")
     add("--only", action="append", choices=IMPLEMENTATIONS, help="time this one; may be repeated")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: every core")
@@ -138,20 +150,22 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
-    parts = arguments.parts or ["kernels", *REPORTS, "check"]
+    parts = arguments.parts or ["kernels", *REPORTS, "check", "profile"]
     runner = Runner(arguments.threads, arguments.seconds, arguments.best)
     if "gpu" in parts:
         report_gpu(runner, [name for name in WORKLOADS if name in parts] or WORKLOADS)
         return 0
     workloads = [name for name in WORKLOADS if name in parts or "kernels" in parts]
     implementations = [name for name in IMPLEMENTATIONS if name in (arguments.only or [name])]
-    times_kernels = "kernels" in parts or (workloads and "check" not in parts)
+    times_kernels = "kernels" in parts or (workloads and not {"check", "profile"} & set(parts))
     right = not times_kernels or report_kernels(runner, workloads, implementations)
     for name, report in REPORTS.items():
         if name in parts:
             report(runner)
     if "check" in parts:
         report_check(runner, workloads or WORKLOADS)
+    if "profile" in parts:
+        report_profile(runner, workloads or WORKLOADS)
     return 0 if right else 1
 
 

@@ -6,8 +6,10 @@ and writes src/model/regressions.inc.
 """
 
 import math
+import os
 import subprocess
 import sys
+from itertools import takewhile
 
 import numpy as np
 from measured import CASES, MARGAY, ROOT, Json, profile_case, table
@@ -48,8 +50,9 @@ def fit_power() -> None:
 
 
 def cpu_seconds(case: str) -> float:
-    command = [str(MARGAY), "run", "--threads=1", str(CASES), "--steady", "0.02", case, case]
-    times = [line.split() for line in subprocess.check_output(command, text=True).splitlines()]
+    command = [str(MARGAY), "run", "--threads=1", str(CASES), "--steady", "0.004", *[case] * 3]
+    output = subprocess.check_output(command, text=True, env=os.environ | {"MARGAY_JIT": "always"})
+    times = [line.split() for line in output.splitlines()]
     return min((float(end) - float(start)) / int(count) for _, start, end, count in times)
 
 
@@ -86,10 +89,12 @@ def regress(name: str, features: list[list[float]], seconds: list[float]) -> str
 def fit_regressions() -> None:
     rows = table("fitting")
     guesses = [profile_case(row["case"])["guess"] for row in rows]
-    on_cpu = [cpu_seconds(row["case"]) for row in rows]
+    # The cases after the programs each load one part of a GPU, in ways that mean nothing to a CPU.
+    programs = takewhile(lambda row: not row["case"].startswith("pattern"), rows)
+    on_cpu = [cpu_seconds(row["case"]) for row in programs]
     on_gpu = [row["nanoseconds"] * 1e-9 for row in rows]
     text = "// Written by bench/model/fit.py.\n"
-    text += regress("on_cpu", [guess["cpu_features"] for guess in guesses], on_cpu)
+    text += regress("on_cpu", [g["cpu_features"] for g in guesses[: len(on_cpu)]], on_cpu)
     text += regress("on_gpu", [guess["gpu_features"] for guess in guesses], on_gpu)
     (ROOT / "src/model/regressions.inc").write_text(text)
     print(text, end="")

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/shuffle.h"
-#include "ir/semantics/meanings.h"
+#include "model/hot.h"
 
 enum { FIRST_WORDS = 16 };
 
@@ -76,7 +76,7 @@ static void make_newest(model_cache *c, uint32_t number) {
   set->count++;
 }
 
-IR_VECTORISED __attribute__((flatten)) static model_line *touch(model_cache *c, uint64_t key) {
+MODEL_HOT static model_line *touch(model_cache *c, uint64_t key) {
   if (c->time == c->words * 64) renumber(c);
   uint32_t number = model_index_of(&c->index, key), distance = 0;
   if (number == c->lines.count) {

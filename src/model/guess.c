@@ -58,21 +58,32 @@ static void find_gpu_features(const model_metrics *m, const model_gpu *gpu, doub
 // In the time that a thread takes for a warp's multiply-add, of which it could do
 // `thread_flops`/64.
 static void find_cpu_features(const model_metrics *m, const model_machine *cpu, double *features) {
-  enum { SCATTERED = 24, SPECIAL = 12, UPDATE = 10, MATRIX = 32, TEXTURE = 400, EXCHANGE = 4 };
+  enum {
+    SCATTERED = 16,
+    SPECIAL = 10,
+    UPDATE = 80,
+    MATRIX = 256,
+    TEXTURE = 320,
+    SPLIT = 6,
+    CACHED_BYTES = 16 << 20
+  };
   const model_launch *launch = &m->launch;
   double blocks = (double)launch->grid[0] * launch->grid[1] * launch->grid[2];
   double warps = ceil(launch->block[0] * launch->block[1] * launch->block[2] / 32.0);
   double each = ceil(blocks / cpu->threads) * warps * 64 / cpu->thread_flops;
-  const double *k = m->kinds;
+  const double *k = m->kinds, *v = m->varying;
+  double traffic = m->bytes * (m->bytes < CACHED_BYTES ? 0.4 : 1);
   double parts[] = {
-      each * (k[MODEL_IS_FLOAT] + 2 * k[MODEL_IS_DOUBLE] + MATRIX * m->uses[MODEL_PIPE_MATRIX]),
-      each * (k[MODEL_IS_INTEGER] / 2 + k[MODEL_IS_BRANCH] +
-              EXCHANGE * (k[MODEL_IS_WARP] + k[MODEL_IS_BARRIER])),
-      each * (k[MODEL_IS_GLOBAL] + k[MODEL_IS_SHARED] + k[MODEL_IS_LOCAL] + m->lines),
-      each * (SCATTERED * m->scattered + UPDATE * m->far_updates),
-      each * (SPECIAL * m->uses[MODEL_PIPE_SPECIAL] + TEXTURE * k[MODEL_IS_TEXTURE]),
-      m->bytes / fmin(cpu->bytes, cpu->thread_bytes * fmin(cpu->threads, blocks)),
-      2e-6 + 1e-8 * ceil(blocks / cpu->threads)};
+      each *
+          (0.7 * k[MODEL_IS_FLOAT] + 2 * k[MODEL_IS_DOUBLE] + MATRIX * m->uses[MODEL_PIPE_MATRIX]),
+      each * (k[MODEL_IS_INTEGER] / 5 + v[MODEL_IS_INTEGER] + k[MODEL_IS_BRANCH] / 2 +
+              2 * (k[MODEL_IS_WARP] + k[MODEL_IS_BARRIER])),
+      each * (k[MODEL_IS_GLOBAL] + k[MODEL_IS_SHARED] + k[MODEL_IS_LOCAL] + k[MODEL_IS_CONSTANT] +
+              SPLIT * v[MODEL_IS_BRANCH]),
+      each * (SCATTERED * m->scattered + UPDATE * v[MODEL_IS_ATOMIC] + m->stored_lines),
+      each * (SPECIAL * v[MODEL_IS_SPECIAL] + TEXTURE * k[MODEL_IS_TEXTURE]),
+      traffic / fmin(cpu->bytes, cpu->thread_bytes * fmin(cpu->threads, blocks)),
+      1.5e-6 + 6e-9 * ceil(blocks / cpu->threads)};
   features[0] = 0;
   for (unsigned i = 0; i < COUNT_OF(parts); i++) features[0] += features[i + 1] = parts[i];
 }

@@ -1,7 +1,7 @@
 #include "model/pattern.h"
 
 #include "base/bits.h"
-#include "ir/semantics/meanings.h"
+#include "model/hot.h"
 
 enum { CREDIT = 8, FARTHEST_BITS = 40 };
 
@@ -49,8 +49,7 @@ static void study(model_pattern *p, const model_access *access) {
   p->is_known = true;
 }
 
-IR_VECTORISED const model_pattern *model_recall(model_patterns *patterns,
-                                                const model_access *access) {
+MODEL_HOT const model_pattern *model_recall(model_patterns *patterns, const model_access *access) {
   unsigned first = (unsigned)__builtin_ctz(access->active),
            last = 31 - (unsigned)__builtin_clz(access->active);
   uint32_t skew =
@@ -73,8 +72,8 @@ IR_VECTORISED const model_pattern *model_recall(model_patterns *patterns,
   return NULL;
 }
 
-IR_VECTORISED void model_coalesce_runs(const model_pattern *pattern, const model_access *access,
-                                       model_request *request) {
+MODEL_HOT void model_coalesce_runs(const model_pattern *pattern, const model_access *access,
+                                   model_request *request) {
   uint64_t start = access->base + (uint64_t)access->offsets[__builtin_ctz(access->active)];
   uint32_t count = 0, sectors = 0;
   for (uint32_t r = 0; r < pattern->run_count; r++) {

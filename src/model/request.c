@@ -1,7 +1,7 @@
 #include "model/request.h"
 
 #include "base/bits.h"
-#include "ir/semantics/meanings.h"
+#include "model/hot.h"
 
 enum { BANKS = 32, BANK_BYTES = 4, ROW_BYTES = BANKS * BANK_BYTES };
 
@@ -9,23 +9,24 @@ static uint64_t address_of(const model_access *access, unsigned lane) {
   return access->base + (uint64_t)access->offsets[lane];
 }
 
-static uint32_t count_repeats(const model_access *access) {
+// `repeaters` are the lanes whose address an earlier one has.
+static uint32_t count_repeats(const model_access *access, uint32_t repeaters) {
   uint32_t most = 0;
-  for (uint32_t left = access->active; (uint32_t)__builtin_popcount(left) > most;) {
+  for (uint32_t left = repeaters; (uint32_t)__builtin_popcount(left) > most;) {
     int64_t offset = access->offsets[__builtin_ctz(left)];
     uint32_t same = 0;
     IR_EACH_LANE (lane, left) same |= (uint32_t)(access->offsets[lane] == offset) << lane;
     most = MAX_OF(most, (uint32_t)__builtin_popcount(same));
     left &= ~same;
   }
-  return most;
+  return most + 1;
 }
 
-IR_VECTORISED void model_coalesce(const model_access *access, bool counts_repeats,
-                                  model_request *request) {
+MODEL_HOT void model_coalesce(const model_access *access, bool counts_repeats,
+                              model_request *request) {
   uint64_t starts[IR_WARP_SIZE][2]; // for each line, the bytes at which a lane starts
   uint64_t filter = 0, line = 0;    // a bit for each line so far, by a hash
-  uint32_t count = 0, at = 0, addresses = 0, sectors = 0;
+  uint32_t count = 0, at = 0, repeaters = 0, sectors = 0;
   IR_EACH_LANE (lane, access->active) {
     uint64_t address = address_of(access, lane);
     if (!count || address / MODEL_LINE_BYTES != line) {
@@ -42,15 +43,15 @@ IR_VECTORISED void model_coalesce(const model_access *access, bool counts_repeat
     unsigned byte = address % MODEL_LINE_BYTES, sector = byte / MODEL_SECTOR_BYTES;
     sectors += !(request->sectors[at] >> sector & 1);
     request->sectors[at] |= 1U << sector;
-    addresses += !(starts[at][byte / 64] >> byte % 64 & 1);
+    repeaters |= (uint32_t)(starts[at][byte / 64] >> byte % 64 & 1) << lane;
     starts[at][byte / 64] |= 1ULL << byte % 64;
   }
+  uint32_t addresses = (uint32_t)__builtin_popcount(access->active & ~repeaters);
   request->line_count = count;
   request->sector_count = sectors;
   request->addresses = addresses;
   request->least_sectors = (uint32_t)divide_up(addresses * access->bytes, MODEL_SECTOR_BYTES);
-  bool repeats = counts_repeats && addresses < (uint32_t)__builtin_popcount(access->active);
-  request->most_repeats = repeats ? count_repeats(access) : 1;
+  request->most_repeats = counts_repeats ? count_repeats(access, repeaters) : 1;
 }
 
 // The most different units in one bank, where a bank is as wide as the access.
@@ -84,7 +85,7 @@ static bool repeats_in_pairs(const model_access *access, unsigned distance) {
 
 // A pass serves 128 bytes, so a wide access is done for a half or a quarter of the warp at a time.
 // In shared memory twice as many lanes go together where neighbours read the same.
-model_passes model_bank_passes(const model_access *access, model_banking banking) {
+MODEL_HOT model_passes model_bank_passes(const model_access *access, model_banking banking) {
   bool updates = banking == MODEL_SHARED_UPDATE;
   unsigned bytes = MIN_OF(MAX_OF(access->bytes, BANK_BYTES), 16U), group = ROW_BYTES / bytes;
   if (bytes > BANK_BYTES && banking == MODEL_SHARED_ACCESS &&

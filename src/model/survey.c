@@ -14,6 +14,7 @@ enum {
   BLIND_LINES = 4, // of an access whose address comes from memory
   BLIND_SECTORS = 8,
   BLIND_PASSES = 2,
+  ROWS_IN_WARP = 4,
 };
 
 // The addresses of one instruction.
@@ -63,7 +64,7 @@ static bool is_orderly(const model_access *access) {
     uint64_t step = (uint64_t)access->offsets[l] - (uint64_t)access->offsets[l - 1];
     breaks += step && step != access->bytes;
   }
-  return breaks <= 3;
+  return breaks < ROWS_IN_WARP;
 }
 
 static void count_access(surveyor *s, const model_walk *walk, const model_step *step, span *own,
@@ -97,6 +98,27 @@ static void count_access(surveyor *s, const model_walk *walk, const model_step *
   }
 }
 
+static bool varies(const model_walk *walk, ir_operand x, uint32_t lanes, bool allows_steps) {
+  if (x.kind != IR_REG) return false;
+  model_value value = model_walk_value(walk, x);
+  uint32_t step = allows_steps ? (uint32_t)(value.lanes[1] - value.lanes[0]) : 0, breaks = 0;
+  IR_EACH_LANE (l, lanes & lanes << 1)
+    breaks += (uint32_t)(value.lanes[l] - value.lanes[l - 1]) != step;
+  return !value.is_known || breaks > (allows_steps ? ROWS_IN_WARP - 1 : 0);
+}
+
+static void count_varying(surveyor *s, const model_walk *walk, const model_step *step,
+                          uint32_t lanes, double times) {
+  const ir_instr *instr = step->instr;
+  bool is_linear = step->cost.kind == MODEL_IS_INTEGER && step->cost.uses[MODEL_PIPE_SPECIAL] == 0;
+  bool is_varying = false;
+  for (unsigned i = 0; i < instr->form.src_count && !is_varying; i++)
+    is_varying = varies(walk, instr->src[i], lanes, is_linear);
+  s->metrics
+      .varying[step->cost.uses[MODEL_PIPE_SPECIAL] > 0 ? MODEL_IS_SPECIAL : step->cost.kind] +=
+      is_varying ? times : 0;
+}
+
 static void count_ending(surveyor *s, const ir_block *block, double times) {
   const model_schedule *schedule = &s->schedules[block->index];
   model_cost cost = model_ending_cost(block);
@@ -116,6 +138,7 @@ static void visit(void *context, const model_walk *walk, const ir_block *block,
     s->metrics.code_size += schedule->steps.count;
   }
   if (!instr) {
+    if (varies(walk, block->condition, lanes, false)) s->metrics.varying[MODEL_IS_BRANCH] += times;
     count_ending(s, block, times);
     return;
   }
@@ -123,6 +146,7 @@ static void visit(void *context, const model_walk *walk, const ir_block *block,
   const model_step *step = &schedule->steps.items[s->step];
   model_kind kind = step->cost.kind;
   count_cost(&s->metrics, &step->cost, times);
+  count_varying(s, walk, step, lanes, times);
   if (instr->form.op == IR_OP_CALL) count_call(s, instr, times);
   if (step->widening &&
       (kind == MODEL_IS_GLOBAL || kind == MODEL_IS_SHARED || kind == MODEL_IS_ATOMIC))
@@ -194,7 +218,7 @@ model_metrics model_survey(const ir_program *program, const model_launch *launch
   m.bytes = footprint(&s, function->blocks.count, (double)shape.blocks * shape.warps / WARPS);
   double *sums[] = {&m.lines, &m.stored_lines, &m.sectors, &m.scattered, &m.passes, &m.far_updates};
   for (size_t i = 0; i < COUNT_OF(sums); i++) *sums[i] /= WARPS;
-  for (unsigned k = 0; k < MODEL_KINDS; k++) m.kinds[k] /= WARPS;
+  for (unsigned k = 0; k < MODEL_KINDS; k++) m.kinds[k] /= WARPS, m.varying[k] /= WARPS;
   for (unsigned p = 0; p < MODEL_PIPES; p++) m.uses[p] /= WARPS;
   arena_free(&s.arena);
   return m;

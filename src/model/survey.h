@@ -12,6 +12,9 @@ typedef struct model_metrics {
 
   // Of the average warp.
   double kinds[MODEL_KINDS]; // instructions
+  // Those that a CPU does with vectors: their sources are not the same in all lanes, nor evenly
+  // spaced integers. Of branches, those that may go both ways.
+  double varying[MODEL_KINDS];
   double uses[MODEL_PIPES];
   double lines, sectors; // of global memory, counting repeats
   double stored_lines;

@@ -155,7 +155,6 @@ static void find_demand(ending *e, const profile_tally *tally, double cycles) {
       gpu->launch_us * 1e-6 + (d->l2_sectors > 0 ? gpu->first_access_cycles / hertz : 0);
   d->memory_waits = cycles / hertz * ratio(e->simulation.memory_cycles, e->simulation.warp_cycles);
   t->counts.seconds = model_seconds(d, MODEL_FULL_CLOCKS);
-  d->processor_seconds = shape->busy * (t->counts.seconds - d->seconds[MODEL_BY_LAUNCH]);
 }
 
 static void compare_schemes(ending *e) {
@@ -267,8 +266,19 @@ static void run_models(ending *e, const profile_tally *tally) {
   t->longest_block = (double)tally->longest_block;
   t->longest_warp = (double)tally->longest_warp;
   t->room_for_warps = seconds * fmin(l->shape.resident * l->shape.warps / room, 1);
-  t->resident_warps = fmin(t->room_for_warps, seconds * t->warps / e->gpu->processors / room);
+
   t->l1_bytes = seconds * l->shape.l1_lines * MODEL_LINE_BYTES;
+}
+
+// Warps that end early leave their room empty.
+static void note_filling(ending *e) {
+  profile_totals *t = &e->totals;
+  const model_gpu *gpu = e->gpu;
+  double warps = ratio(t->counts.instructions, t->longest_warp),
+         room = gpu->processors * gpu->processor_threads / IR_WARP_SIZE;
+  double blocks = fmin(ratio(t->counts.instructions, t->longest_block), e->launch->shape.busy);
+  t->resident_warps = fmin(t->room_for_warps, t->counts.seconds * warps / room);
+  t->demand.processor_seconds = blocks * (t->counts.seconds - t->demand.seconds[MODEL_BY_LAUNCH]);
 }
 
 void profile_finish(profile_launch *launch) {
@@ -285,6 +295,7 @@ void profile_finish(profile_launch *launch) {
     if (kernel->sites[i].is_node && c->visits) count_node(&e, kernel->sites[i].node, c);
     if (!kernel->sites[i].is_node && (c->requests || c->near_requests)) count_access(&e, i, c);
   }
+  note_filling(&e);
   if (launch->is_thorough) compare_schemes(&e);
   if (!launch->number) kernel->record->first = e.totals;
   profile_add(&kernel->record->total, &e.totals, sizeof e.totals, 1);

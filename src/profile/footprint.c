@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/bits.h"
+#include "model/hot.h"
 
 enum {
   MOST_LINES = 4096,
@@ -83,8 +83,8 @@ static void note_sector(profile_line *line, unsigned s, uint64_t first, uint32_t
   line->by_blocks |= (line->warp[s] / 32 != warp / 32) << s;
 }
 
-void profile_footprint_add(profile_footprint *f, uint64_t line, unsigned sectors,
-                           const profile_touch *touch) {
+MODEL_HOT void profile_footprint_add(profile_footprint *f, uint64_t line, unsigned sectors,
+                                     const profile_touch *touch) {
   profile_line *own = find(f, line);
   uint64_t first =
       touch->time << WARP_BITS | zero_extend(touch->warp ^ touch->warp >> WARP_BITS, WARP_BITS);
@@ -227,8 +227,9 @@ static void judge_line(judge *j, const profile_line *line, profile_firsts *first
   totals->memory_writes += j->scale * (1 + returns) * written;
 }
 
-void profile_footprint_judge(const profile_footprint *f, const model_gpu *gpu, uint64_t waves,
-                             profile_firsts *firsts, profile_totals *totals) {
+MODEL_HOT void profile_footprint_judge(const profile_footprint *f, const model_gpu *gpu,
+                                       uint64_t waves, profile_firsts *firsts,
+                                       profile_totals *totals) {
   if (!f->index.count) return;
   judge j = {.count = f->index.count,
              .scale = (double)(1U << f->halvings),

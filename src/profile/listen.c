@@ -5,6 +5,7 @@
 
 #include "ir/semantics/address.h"
 
+#include "model/hot.h"
 #include "profile/launch.h"
 
 enum {
@@ -180,7 +181,8 @@ static void hear_global(const hearing *h, const model_access *access) {
   unsigned tags = (unsigned)(4 * h->block->launch->gpu->l1_line_cycles * request.line_count);
   unsigned quarters = MAX_OF(4 * passes, tags);
   h->counter->sectors += request.sector_count;
-  h->counter->least_sectors += request.least_sectors;
+  bool is_forced = h->site->extent == IR_EXTENT_MATRIX; // the program has no say in it
+  h->counter->least_sectors += is_forced ? request.sector_count : request.least_sectors;
   h->counter->quarters += quarters;
   h->counter->lines += request.line_count;
   h->counter->requests++;
@@ -327,7 +329,7 @@ static void hear_matrix(const hearing *h) {
               MAX_OF(width / 4, 1));
 }
 
-IR_VECTORISED __attribute__((flatten)) void profile_listen(ir_event *event) {
+MODEL_HOT void profile_listen(ir_event *event) {
   block_state *b = event->cta->watcher;
   const profile_site *site = &b->kernel->sites[event->site];
   warp_state *warp = &b->warps[event->first_thread / IR_WARP_SIZE];

@@ -6,7 +6,7 @@ import unittest
 
 from profiling import PROGRAM, Json, line_of, profile
 
-CASES = "strides flip vote look_up mixed_spaces copy_ahead share hand_over stream arithmetic"
+CASES = "strides flip vote look_up mixed_spaces copy_ahead share hand_over stream arithmetic lone"
 KERNELS = profile(PROGRAM, *CASES.split()).kernels()
 
 
@@ -88,6 +88,11 @@ class Counts(unittest.TestCase):
         self.assertEqual((kernel["block_parallelism"], kernel["thread_parallelism"]), (16, 16384))
         self.assertEqual(kernel["occupancy"], 1)
         self.assertAlmostEqual(kernel["filled_occupancy"], 16 / (2 * 132), places=5)
+
+    def test_one_slow_block_sets_the_time(self) -> None:
+        least = 100000 * 4 / 1.98e9  # each multiply-add waits four cycles for the last
+        self.assertTrue(least < KERNELS["lone"]["predicted_seconds"] < 3 * least)
+        self.assertEqual(advice("lone"), [("imbalance", None)])
 
     def test_a_wait_counts_once(self) -> None:
         self.assertEqual(KERNELS["hand_over"]["global_load_requests"], 1)

@@ -77,6 +77,14 @@ __global__ void arithmetic(float *y, float a) {
   y[THREAD] = v[0] + v[1] + v[2] + v[3];
 }
 
+// Only a block that no sample has does any work.
+__global__ void lone(float *y, int turns) {
+  if (blockIdx.x != 777) return;
+  float x = threadIdx.x;
+  for (int i = 0; i < turns; i++) x = x * x + 1;
+  y[threadIdx.x] = x;
+}
+
 // Block 0 waits for the last.
 __global__ void hand_over(volatile int *flag) {
   if (blockIdx.x == gridDim.x - 1) *flag = 1;
@@ -106,6 +114,7 @@ int main(int argc, char **argv) {
     if (name == "stream") stream<<<16384, 256>>>((float4 *)x, (float4 *)y);
     if (name == "scatter") scatter<<<3000, 96>>>(x, 1 << 22);
     if (name == "arithmetic") arithmetic<<<528, 256>>>(y, 0.5F);
+    if (name == "lone") lone<<<5000, 64>>>(y, 100000);
     if (name == "hand_over") hand_over<<<64, 32>>>((int *)x);
     if (name == "stray") stray<<<1, 32>>>((int *)nullptr);
     for (int i = 0; name == "many" && i < 2000; i++) stray<<<1 + i % 2, 32>>>(y);

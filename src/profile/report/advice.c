@@ -158,6 +158,11 @@ static void judge_shape(adviser *a) {
          "room for only %.0f%% of a processor's warps, too few to hide latency; a %s", 100 * room,
          shape.limit == MODEL_ROOM_REGISTERS ? "thread needs fewer registers"
                                              : "block needs less shared memory");
+  double spread = profile_ratio(t->counts.instructions, t->longest_block);
+  if (limit == MODEL_BY_LATENCY && spread < fmin(blocks, a->gpu->processors) / 4)
+    note(a, "imbalance", (1 - overhead) / 2,
+         "one block of %.0f runs %.3g%% of the instructions; share the work out more evenly",
+         blocks, 100 / spread);
   if (threads < 0.85 * WARP * shape.warps)
     note(a, "block", (1 - (double)threads / (WARP * shape.warps)) / 2,
          "blocks of %u thread%s leave lanes idle; use a multiple of 32", threads,

@@ -25,7 +25,7 @@ static const char *take_string(loader *l) {
   return text;
 }
 
-static const char *keep(loader *l, const char *text) {
+static char *keep(loader *l, const char *text) {
   return arena_string(l->arena, text, strlen(text));
 }
 
@@ -56,7 +56,10 @@ static void take_row(loader *l, profile_entry *entry, const char *ptx_file,
 
 static profile_entry *entry_of(loader *l, const char *symbol) {
   json_t *plain = report_demangle(symbol);
-  const char *name = keep(l, json_string_value(plain));
+  char *name = keep(l, json_string_value(plain));
+  // Numba's tags are a hundred characters of its options.
+  for (char *tag = NULL, *end = NULL; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
+    memmove(tag, end + 1, strlen(end));
   json_decref(plain);
   uintptr_t *number = map_insert(l->arena, &l->names, name, strlen(name));
   if (!*number) {

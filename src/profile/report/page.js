@@ -76,7 +76,8 @@ function curve(points, colour, extra = {}) {
 
 function roofline(chosen) {
   const { gpu } = report, log = Math.log10;
-  const traffic = (k) => Math.max(k.memory_read_bytes + k.memory_written_bytes, 32);
+  // What stays in the L2 at the end is written back later.
+  const traffic = (k) => Math.max(k.memory_read_bytes + k.memory_written_bytes, 32 * k.sectors_touched, 32);
   const points = report.kernels.filter((k) => k.flops > 0 && k.predicted_seconds > 0).map((k) =>
     ({ k, across: log(k.flops / traffic(k)), up: log(k.flops / k.predicted_seconds) }));
   const roofs = [["float", gpu.flops_per_second, "main"]];
@@ -105,7 +106,7 @@ function roofline(chosen) {
     }, h("title", {}, `${k.name}: ${amount(10 ** up)} flops a second, ${amount(10 ** across)} for each byte`))),
   ]);
   const absent = report.kernels.length - points.length;
-  return panel("Roofline", `The slope is ${amount(gpu.bytes_per_second)}B a second.` +
+  return panel("Roofline", `The slope is ${scaled(gpu.bytes_per_second / 1e9, 1000, [" GB", " TB"])} a second.` +
     (absent ? ` Not shown: ${absent} with no floating-point arithmetic.` : ""), chart);
 }
 
@@ -131,7 +132,7 @@ function tiles(k) {
     tile("Active lanes", `${short(ratio(k.thread_instructions, k.instructions))} of 32`,
       `${percent(ratio(k.divergent_branches, k.branches))} of branches diverge`),
     tile("Occupancy", percent(k.filled_occupancy),
-      `room for ${percent(k.occupancy)}, by ${words(first.occupancy_limit)}`),
+      `at most ${percent(k.occupancy)}, set by ${words(first.occupancy_limit)}`),
     tile("L1 and L2 hits", loads ? `${percent(k.l1_load_hit_rate)} and ${percent(k.l2_load_hit_rate)}` : "no loads",
       `${bytes(k.memory_read_bytes)} from memory`),
     tile("Modelled power", `${Math.round(k.power.watts)} W`, k.power.energy_saving >= 0.01 &&
@@ -159,10 +160,10 @@ const COLUMNS = [
   ["Instructions", (l) => [l.instructions, l.instructions && 1], amount],
   ["Lanes", (l) => [l.thread_instructions, l.instructions], short],
   ["Diverges", (l) => [l.divergent_branches, l.divergent_branches && l.branches], percent],
-  ["Sectors a request", (l) => [both(l, "sectors"), both(l, "requests"), both(l, "least_sectors")], short],
+  ["Sectors\na request", (l) => [both(l, "sectors"), both(l, "requests"), both(l, "least_sectors")], short],
   ["L1 hits", (l) => [l.l1_load_hits, l.global_load_sectors], percent],
-  ["Bank passes", (l) => [l.shared_passes, l.shared_requests, l.shared_least_passes], short],
-  ["Atomic rounds", (l) => [l.atomic_rounds, l.atomic_requests, l.atomic_requests], short],
+  ["Bank passes\na request", (l) => [l.shared_passes, l.shared_requests, l.shared_least_passes], short],
+  ["Lanes at\none atomic", (l) => [l.atomic_rounds, l.atomic_requests, l.atomic_requests], short],
 ];
 
 function sourceTable(k, file, lines) {
@@ -261,7 +262,7 @@ function details(k) {
       panel(`${amount(k.instructions)} instructions`, "", bars(used(k.mix, 0).map(([kind, n]) =>
         [kind, n, percent(n / k.instructions)]))),
       panel("Issued under each reconvergence scheme", "", bars(Object.entries(k.issued).map(([scheme, n]) =>
-        [words(scheme), n, amount(n)]))),
+        [words(scheme).replace("post ", "post-"), n, amount(n)]))),
       k.global_load_sectors > 0 && [
         reuse(k), sweep("L1", k.l1, k.l1_load_hit_rate), sweep("L2", k.l2, k.l2_load_hit_rate),
         outcomes("L1", k.l1.sectors), outcomes("L2", k.l2.sectors),
