@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/bits.h"
 #include "cli/cli.h"
@@ -101,6 +102,26 @@ static const cli_option *find_option(const cli_environment *environment, const c
   return NULL;
 }
 
+// The program may change its folder before it starts CUDA, or its children may.
+static const char *anchored(cli_environment *environment, const char *variable, const char *value) {
+  bool is_list = strcmp(variable, "MARGAY_PROBES") == 0;
+  char folder[PATH_MAX];
+  if (!(is_list || strcmp(variable, "MARGAY_TRACE") == 0 ||
+        strcmp(variable, "MARGAY_COUNTS") == 0) ||
+      !getcwd(folder, sizeof folder) || strpbrk(folder, is_list ? "," : "%"))
+    return value;
+  char *result = arena_alloc(&environment->arena, (strlen(value) + 1) * (strlen(folder) + 2));
+  for (char *end = result; *value;) {
+    size_t length = is_list ? strcspn(value, ",") : strlen(value);
+    bool is_path = !is_list || strcspn(value, "./") < length;
+    if (is_path && *value != '/') end = stpcpy(stpcpy(end, folder), "/");
+    length += value[length] == ',';
+    end = mempcpy(end, value, length);
+    value += length;
+  }
+  return result;
+}
+
 // --flag | --flag VALUE | --flag=VALUE
 static bool read_option(cli_environment *environment, char **argv, int *next, diag *error) {
   const char *word = argv[(*next)++];
@@ -117,7 +138,7 @@ static bool read_option(cli_environment *environment, char **argv, int *next, di
     return true;
   }
   if (!rt_setting_check(variable, value, error)) return diag_prefix(error, "%s", found->flag);
-  set(environment, variable, value);
+  set(environment, variable, anchored(environment, variable, value));
   return true;
 }
 

@@ -248,6 +248,15 @@ class Options(Case):
                 spans[2]["args"], dict(device=device, grid=[1, 1, 1], block=[96, 1, 1])
             )
 
+    def test_paths_survive_a_change_of_folder(self) -> None:
+        folder = self.file.parent
+        (folder / "own.ptx").write_text((PROGRAMS / "example_probe.ptx").read_text())
+        options = "--trace t --counts c --probes blocks,own.ptx"
+        run = f'cd "$1" && "$2" run {options} env -C / "$3" counted'
+        self.assertEqual(command("sh", "-c", run, "", folder, MARGAY, SUBJECT).stdout, "ok\n")
+        self.assertIn("off_line", (folder / "c").read_text())
+        self.assertIn("traceEvents", (folder / "t").read_text())
+
     def test_bad_options(self) -> None:
         self.refuses(("run", "--trace", self.file / "x"), "cannot write")
         self.refuses(("run", "--device", "cpu+gpu"), "must be cpu or ref")

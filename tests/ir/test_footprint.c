@@ -27,10 +27,10 @@ static const char *describe(const char *body, uint8_t first, uint8_t second, uin
   length = snprintf(answer, sizeof answer, "%s%s", found->may_wait ? "waits " : "",
                     found->prints ? "prints " : "");
   VEC_EACH (use, &found->uses) {
-    if (!use->reads && !use->writes && !use->is_subtracted) continue;
+    if (!use->reads && !use->writes && !use->is_related) continue;
     length += snprintf(answer + length, sizeof answer - length, "%c%s%s%s ",
                        use->is_symbol ? 'v' : (char)('0' + use->index), use->reads ? "r" : "",
-                       use->writes ? "w" : "", use->is_subtracted ? "-" : "");
+                       use->writes ? "w" : "", use->is_related ? "-" : "");
   }
   if (found->open_reason) snprintf(answer, sizeof answer, "%s", found->open_reason);
   ir_program_free(program);
@@ -53,6 +53,7 @@ static void closed_kernels(void **state) {
         "0w ");
   CHECK("and.b64 d3, d0, 15; st.global.u64 [d0], d3;", KINDS(P, S, S), "0w ");
   CHECK("sub.s64 d3, d1, d0; st.global.u64 [d0], d3;", KINDS(P, P, S), "0w- 1- ");
+  CHECK("setp.lt.u64 q, d0, d1; @q st.global.u32 [d0], 1;", KINDS(P, P, S), "0w- 1- ");
   CHECK("again: ld.volatile.u32 r1, [d0]; setp.eq.u32 q, r1, 0; @q bra again;", KINDS(P, S, S),
         "waits 0r ");
   CHECK("mov.u64 d3, number; call (r1), vprintf, (d3, d2);", KINDS(S, S, S), "prints ");

@@ -62,13 +62,13 @@ static const char *find_needs(draft *d) {
   if (!d->kernel->footprints) return "has an instruction that Margay does not know";
   d->footprint = find_footprint(d);
   if (d->footprint->open_reason) return d->footprint->open_reason;
-  const auto_buffer *subtracted = NULL;
+  const auto_buffer *related = NULL;
   VEC_EACH (use, &d->footprint->uses) {
-    if (!use->reads && !use->writes && !use->is_subtracted) continue;
+    if (!use->reads && !use->writes && !use->is_related) continue;
     auto_buffer *buffer = buffer_of(d, use);
     if (!buffer || buffer->kind == AUTO_OPAQUE) return "uses memory that cannot be moved";
-    if (use->is_subtracted && subtracted && subtracted != buffer) return "computes with a pointer";
-    if (use->is_subtracted) subtracted = buffer;
+    if (use->is_related && related && related != buffer) return "computes with a pointer";
+    if (use->is_related) related = buffer;
     if (!use->reads && !use->writes) continue;
     d->uses_variables |= buffer->module != NULL;
     d->uses_host_memory |= buffer->kind != AUTO_PRIVATE;

@@ -95,12 +95,17 @@ static origins sum_of(search *s, origins a, origins b) {
   return ((a | b) & POINTERS) | (is_number ? (a | b) & ~POINTERS : 0);
 }
 
+static origins relate(search *s, origins a, origins b) {
+  for (origins left = (a | b) & POINTERS; (a & POINTERS) && (b & POINTERS) && left;
+       left &= left - 1)
+    s->result->uses.items[__builtin_ctzll(left)].is_related = true;
+  return SMALL;
+}
+
 static origins difference_of(search *s, origins a, origins b) {
   if (!(b & POINTERS)) return sum_of(s, a, b);
   if ((a | b) & ~POINTERS) return open_up(s, "computes with a pointer");
-  for (origins left = a | b; left; left &= left - 1)
-    s->result->uses.items[__builtin_ctzll(left)].is_subtracted = true;
-  return SMALL;
+  return relate(s, a, b);
 }
 
 // Copies keep a buffer's alignment, so the low bits may be tested, cleared or set.
@@ -120,7 +125,8 @@ static origins derive(search *s, const ir_instr *instr) {
   if (op == IR_OP_SELP) return a | b;
   if (op == IR_OP_CVTA) return ir_reach_of(&instr->form) <= IR_REACH_CONSTANT ? a : SMALL;
   if (op == IR_OP_ISSPACEP) return SMALL;
-  if (op == IR_OP_SETP) return (a | b) & LARGE ? open_up(s, "compares a pointer with data") : SMALL;
+  if (op == IR_OP_SETP)
+    return (a | b) & LARGE ? open_up(s, "compares a pointer with data") : relate(s, a, b);
   if (op == IR_OP_MOV && instr->form.src_count == 1) return a;
   if (ir_is_plain(instr, IR_OP_ADD)) return sum_of(s, a, b);
   if (ir_is_plain(instr, IR_OP_SUB)) return difference_of(s, a, b);

@@ -18,7 +18,7 @@ typedef struct ir_use {
   bool is_symbol;
   uint32_t index; // of the symbol, or of the word of the parameters
   bool reads, writes;
-  bool is_subtracted; // all such pointers must be in one buffer
+  bool is_related; // compared with or subtracted from another: all such must be in one buffer
 } ir_use;
 
 typedef struct ir_footprint {
