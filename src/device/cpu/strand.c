@@ -1,6 +1,5 @@
 #include "device/cpu/strand.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/bits.h"
@@ -24,7 +23,7 @@ typedef enum strand_state { READY, POLLING, AT_BARRIER, MEETING, SPLITTING, FINI
 typedef struct strand {
   struct strand *next;
   void *stack_pointer;
-  uint8_t *saved; // its stack, from malloc, while another strand has the warp's
+  uint8_t *saved; // its stack, while another strand has the warp's
   strand_state state;
   uint32_t lanes;
 
@@ -136,7 +135,8 @@ void cpu_meet(cpu_warp *view, const ir_form *form, uint32_t active, cpu_lanes *o
   w->crew->moved = true;
   if (!split_off(w, active)) return;
   size_t count = (size_t)form->dst_count + form->src_count;
-  meeting *m = malloc(sizeof *m + count * (sizeof(cpu_lanes) + sizeof(uint64_t *)));
+  meeting *m = host_block_allocate(w->crew->block,
+                                   sizeof *m + count * (sizeof(cpu_lanes) + sizeof(uint64_t *)));
   if (!m) cpu_fault(&w->crew->block->cta, IR_FAULT_STACK);
   memcpy(m->operands, operands, count * sizeof(cpu_lanes));
   m->step = step_of(w, form, active);
@@ -151,7 +151,7 @@ void cpu_meet(cpu_warp *view, const ir_form *form, uint32_t active, cpu_lanes *o
     suspend(w, MEETING);
   }
   memcpy(operands, m->operands, form->dst_count * sizeof(cpu_lanes));
-  free(m);
+  host_block_free(m);
 }
 
 // A loop's state is how many lanes went round it last, and above that how often as many have.
@@ -179,14 +179,14 @@ static size_t stack_depth(const warp *w, const strand *s) {
 
 static void save_stack(warp *w, strand *s) {
   host_sanitizer_forget(s->stack_pointer, stack_depth(w, s));
-  s->saved = malloc(stack_depth(w, s));
+  s->saved = host_block_allocate(w->crew->block, stack_depth(w, s));
   if (!s->saved) cpu_fault(&w->crew->block->cta, IR_FAULT_STACK);
   memcpy(s->saved, s->stack_pointer, stack_depth(w, s));
 }
 
 // The new strand comes right after the current one, and so runs next.
 static void copy_strand(warp *w) {
-  strand *old = w->current, *copy = malloc(sizeof *copy);
+  strand *old = w->current, *copy = host_block_allocate(w->crew->block, sizeof *copy);
   if (!copy) cpu_fault(&w->crew->block->cta, IR_FAULT_STACK);
   old->state = READY;
   *copy = *old;
@@ -202,7 +202,7 @@ static void resume(warp *w, strand *s) {
     if (w->current) save_stack(w, w->current);
     host_sanitizer_forget(s->stack_pointer, stack_depth(w, s));
     memcpy(s->stack_pointer, s->saved, stack_depth(w, s));
-    free(s->saved);
+    host_block_free(s->saved);
     w->current = s;
   }
   for (;;) {
@@ -247,7 +247,7 @@ static bool run_strands(crew *c, warp *w) {
     }
     *link = s->next;
     w->current = NULL;
-    if (s != &w->first) free(s);
+    if (s != &w->first) host_block_free(s);
   }
   if (!w->strands) {
     c->unfinished--;

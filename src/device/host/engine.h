@@ -2,6 +2,8 @@
 // same scheduler, memory and built-in functions.
 #pragma once
 
+#include <sys/queue.h>
+
 #include "base/shuffle.h"
 #include "device/device.h"
 #include "device/host/barrier.h"
@@ -14,13 +16,18 @@ typedef struct host_block {
   // repeat polls that failed, which lets the scheduler sleep.
   bool idle;
   // host_code.scratch_bytes for the engine: page-aligned, committed only when touched, and with
-  // arbitrary contents at the start of a block. An engine keeps all of a block's state here, so a
-  // block can be abandoned at any point.
+  // arbitrary contents at the start of a block. An engine keeps all of a block's state here or in
+  // host_block_allocate's memory, so a block can be abandoned at any point.
   uint8_t *scratch;
+  LIST_HEAD(, host_extra) extras;
   host_barriers barriers;        // the engine calls host_barriers_start if it uses them
   uint64_t order;                // 0, or the state of host_warp_at
   const device_monitor *monitor; // that owns `cta.watcher`
 } host_block;
+
+// Memory that is freed with the block, should that be abandoned. NULL if there is none.
+void *host_block_allocate(host_block *block, size_t bytes);
+void host_block_free(void *memory);
 
 // Which of the block's warps goes at place `turn` of a round. Every round starts at place 0.
 static inline uint32_t host_warp_at(host_block *block, uint32_t turn, uint32_t warps) {

@@ -123,6 +123,29 @@ void host_slot_give(host_slots *pool, host_slot *slot) {
   pthread_mutex_unlock(&pool->lock);
 }
 
+typedef struct host_extra {
+  LIST_ENTRY(host_extra) link;
+  _Alignas(16) uint8_t bytes[];
+} host_extra;
+
+void *host_block_allocate(host_block *block, size_t bytes) {
+  host_extra *extra = malloc(sizeof *extra + bytes);
+  if (!extra) return NULL;
+  LIST_INSERT_HEAD(&block->extras, extra, link);
+  return extra->bytes;
+}
+
+void host_block_free(void *memory) {
+  host_extra *extra = (host_extra *)memory - 1;
+  LIST_REMOVE(extra, link);
+  free(extra);
+}
+
 void host_slot_abandon(host_slot *slot) {
+  for (host_extra *extra = LIST_FIRST(&slot->block.extras), *next; extra; extra = next) {
+    next = LIST_NEXT(extra, link);
+    free(extra);
+  }
+  LIST_INIT(&slot->block.extras);
   host_sanitizer_forget(slot->block.scratch, slot->scratch_capacity);
 }
