@@ -181,6 +181,21 @@ value emit_pointer_in_loop(emitter *e, const emit_address *at, value spilled, va
   return pointer_for(e, &indexed, emit_read_element(e, spilled, type, lane));
 }
 
+static void prefetch_line(emitter *e, value pointer, uint64_t offset) {
+  LL_INTRINSIC(e, "llvm.prefetch", ll_offset(e, pointer, ll_i64(e, offset)), ll_i32(e, 0),
+               ll_i32(e, 3), ll_i32(e, 1));
+}
+
+void emit_prefetch_past(emitter *e, const emit_access *access) {
+  enum { DISTANCE = 4 * CACHE_LINE };
+  if (access->reach != IR_REACH_GLOBAL || !e->is_full || !e->shapes->cfg.loop_of[e->block->index])
+    return;
+  value last = emit_lane_pointer(e, &access->at, e->lanes - 1);
+  for (unsigned done = 0; done < MIN_OF(e->lanes * access->bytes, 2U * CACHE_LINE);
+       done += CACHE_LINE)
+    prefetch_line(e, last, DISTANCE + done);
+}
+
 void emit_prefetch(emitter *e, const ir_instr *instr) {
   emit_access access = emit_describe_access(e, instr, 1);
   ir_shape shape = emit_shape(e, instr->src[0]);
@@ -197,8 +212,7 @@ void emit_prefetch(emitter *e, const ir_instr *instr) {
     if (lane && (uint64_t)offset - (uint64_t)covered < CACHE_LINE) continue;
     covered = offset;
     lines++;
-    LL_INTRINSIC(e, "llvm.prefetch", ll_offset(e, first, ll_i64(e, (uint64_t)offset)), ll_i32(e, 0),
-                 ll_i32(e, 3), ll_i32(e, 1));
+    prefetch_line(e, first, (uint64_t)offset);
   }
 }
 

@@ -56,3 +56,6 @@ void emit_prefetch(emitter *e, const ir_instr *instr);
 // The rows are 4 elements of 32 bits, one for each lane; the columns are 4 vectors.
 void emit_rows_to_columns(emitter *e, const value *rows, value *columns);
 void emit_columns_to_rows(emitter *e, const value *columns, value *rows);
+
+// For a scatter in a loop. Sorts and compactions write runs, which later threads carry on.
+void emit_prefetch_past(emitter *e, const emit_access *access);

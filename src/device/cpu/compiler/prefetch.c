@@ -5,7 +5,7 @@
 #include "device/cpu/compiler/strides.h"
 #include "ir/passes/integer.h"
 
-enum { SEARCH_DEPTH = 14, CACHE_LINE = 64, THREADS_AHEAD = 512 };
+enum { SEARCH_DEPTH = 14, CACHE_LINE = 64, THREADS_AHEAD = 1024 };
 
 // Works out how much a value will have grown, treating what it cannot follow as constant: a wrong
 // prefetch is harmless.

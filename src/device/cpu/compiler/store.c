@@ -118,6 +118,7 @@ static void store_lanes(emitter *e, const store *s) {
   if (at.index &&
       (!emit_shape(e, a->instr->src[0]).offsets || !emit_guess_address(e, a, &at, &holds))) {
     e->m->summary->gathers++;
+    emit_prefetch_past(e, a);
     store_in_loop(e, s, true);
     return;
   }
