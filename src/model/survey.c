@@ -209,8 +209,9 @@ model_metrics model_survey(const ir_program *program, const model_launch *launch
   memcpy(grid.size, launch->grid, sizeof grid.size);
   memcpy(grid.block, launch->block, sizeof grid.block);
   ir_cta cta = {.grid = &grid};
-  for (unsigned which = 0; which < WARPS; which++)
-    walk_one(&s, (model_walker){function, &cfg, &cta, .visit = visit, .context = &s}, &cta, which);
+  uint32_t param_bytes = program->module->symbols.items[function->symbol].kernel.param_bytes;
+  model_walker walker = {function, &cfg, &cta, param_bytes, .visit = visit, .context = &s};
+  for (unsigned which = 0; which < WARPS; which++) walk_one(&s, walker, &cta, which);
 
   model_metrics m = s.metrics;
   model_occupancy shape = model_occupy(gpu, launch);

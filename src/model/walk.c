@@ -68,9 +68,11 @@ static bool load_parameter(const model_walk *w, const ir_instr *instr, model_val
   const uint8_t *params = w->walker->cta->grid->params;
   if (!params || instr->src[0].kind != IR_PARAMS) return false;
   unsigned bits = MIN_OF(ir_type_bits(instr->form.types[0]), 64U);
+  uint64_t at = (uint64_t)instr->src[0].value, limit = w->walker->param_bytes;
+  if (at > limit || at + instr->form.dst_count * bits / 8 > limit) return false;
   for (unsigned i = 0; i < instr->form.dst_count; i++) {
     uint64_t word = 0;
-    memcpy(&word, params + instr->src[0].value + i * bits / 8, bits / 8);
+    memcpy(&word, params + at + i * bits / 8, bits / 8);
     if (ir_type_is_signed(instr->form.types[0])) word = (uint64_t)sign_extend(word, bits);
     for (unsigned l = 0; l < IR_WARP_SIZE; l++) results[i].lanes[l] = word;
   }

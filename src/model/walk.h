@@ -16,6 +16,7 @@ typedef struct model_walker {
   const ir_function *function; // in the order of `cfg`
   const ir_cfg *cfg;
   const ir_cta *cta;
+  uint32_t param_bytes;
   uint32_t first_thread, lanes;
   // Before each instruction and, with NULL, each block's ending. `times` is for how many
   // executions this one stands.
