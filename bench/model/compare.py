@@ -37,7 +37,9 @@ def report(title: str, pairs: Pairs) -> None:
     for what, least in ("time", 0), ("time, from 10 µs", 10000):
         chosen = [(real["nanoseconds"], own) for real, own in pairs if real["nanoseconds"] >= least]
         report_times(what, [own["predicted_seconds"] * 1e9 / time for time, own in chosen])
-        report_times("  guessed", [own["guess"]["gpu_seconds"] * 1e9 / time for time, own in chosen])
+        report_times(
+            "  guessed", [own["guess"]["gpu_seconds"] * 1e9 / time for time, own in chosen]
+        )
 
 
 def report_power(pairs: Pairs) -> None:

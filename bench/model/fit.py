@@ -40,7 +40,9 @@ def fit_power() -> None:
     """Least squares of the relative errors, with no figure below 0."""
     rows = table("power_fitting")
     activities = [activity(profile_case(row["case"]), row["nanoseconds"] * 1e-9) for row in rows]
-    x = np.array([[v / r["watts"] for v in a.values()] for a, r in zip(activities, rows, strict=True)])
+    x = np.array(
+        [[v / r["watts"] for v in a.values()] for a, r in zip(activities, rows, strict=True)]
+    )
     figures = np.zeros(x.shape[1])
     for _ in range(20000):
         for i, column in enumerate(x.T):

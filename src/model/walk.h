@@ -27,4 +27,4 @@ typedef struct model_walker {
 
 void model_walk_warp(const model_walker *walker);
 // For an address, with its offset.
-model_value model_walk_value(const model_walk *walk, ir_operand operand);
+model_value model_walk_value(const model_walk *w, ir_operand x);

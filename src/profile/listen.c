@@ -204,7 +204,7 @@ static uint32_t count_foreign(const hearing *h, const model_access *access,
 #pragma GCC unroll 32
     for (unsigned l = 0; l < IR_WARP_SIZE; l++)
       writers[l] = b->writers[(start + (uint64_t)pattern->offsets[l]) / 4];
-    for (uint16_t l = 0; l < IR_WARP_SIZE; l++)
+    for (unsigned l = 0; l < IR_WARP_SIZE; l++)
       count += (writers[l] != 0) & (writers[l] != (uint16_t)(first + l));
     return count;
   }

@@ -114,7 +114,9 @@ class Counts(unittest.TestCase):
 
     def test_one_line_too_many_for_the_l1(self) -> None:
         with tempfile.NamedTemporaryFile("w") as gpu:
-            print("l1_kib = 33  # shared memory takes 32, which leaves 8 lines", file=gpu, flush=True)
+            print(
+                "l1_kib = 33  # shared memory takes 32, which leaves 8 lines", file=gpu, flush=True
+            )
             fits, spills = (
                 profile("--gpu", gpu.name, PROGRAM, "cycle", lines).kernels()["cycle"]
                 for lines in ("8", "9")

@@ -37,7 +37,10 @@ class Hardware(unittest.TestCase):
             with self.subTest(case):
                 self.assertEqual(kernel["global_load_sectors"], real["load_sectors"])
                 for level, reads in ("l1", real["load_sectors"]), ("l2", real["l2_reads"]):
-                    rate, slack = real[f"{level}_hits"] / max(reads, 1), 0.03 if level == "l1" else 0.2
+                    rate, slack = (
+                        real[f"{level}_hits"] / max(reads, 1),
+                        0.03 if level == "l1" else 0.2,
+                    )
                     self.assertAlmostEqual(kernel[f"{level}_load_hit_rate"], rate, delta=slack)
                 self.assertAlmostEqual(kernel["predicted_seconds"] / seconds, 1, delta=0.25)
                 guess = kernel["first_launch"]["guess"]["gpu_seconds"]

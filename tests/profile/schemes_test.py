@@ -16,8 +16,8 @@ SCHEMES = (
 EXPECTED = {
     # The two sides issue together, for as long as the longer takes.
     "if_else": (32, [4 + 4 + 5 + 2, 15, 4 + 5 + 2, 15, 11]),
-    # The post-dominator is after the body, so the stack runs that twice. A second path may not start
-    # the body while the first can still join it.
+    # The post-dominator is after the body, so the stack runs that twice. A second path may not
+    # start the body while the first can still join it.
     "either": (32, [3 + 6 + 2 + 6 + 1, 3 + 2 + 6 + 1, 12, 12, 12]),
     # Lanes that leave early wait at the exit.
     "uneven_loop": (32, [2 + 4 * 4 + 3] * 5),

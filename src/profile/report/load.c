@@ -59,7 +59,7 @@ static profile_entry *entry_of(loader *l, const char *symbol) {
   char *name = keep(l, json_string_value(plain));
   // Numba's tags are a hundred characters of its options.
   for (char *tag = NULL, *end = NULL; (tag = strstr(name, "[abi:")) && (end = strchr(tag, ']'));)
-    memmove(tag, end + 1, strlen(end));
+    memmove(tag, end + 1, strlen(end + 1) + 1);
   json_decref(plain);
   uintptr_t *number = map_insert(l->arena, &l->names, name, strlen(name));
   if (!*number) {
