@@ -195,9 +195,11 @@ static void send(processor *p, warp *w) {
   double now = w->time;
   for (const profile_event *event = w->first; event < w->node; event++) {
     if (sites[event->id].phase != w->phase) continue;
-    double before = w->time;
     if (event->quarters) now = occupy(&p->l1, now, event->quarters / 4.0);
-    w->time = fmax(w->time, now - L1_SLACK);
+    // The L1's queue is the fault of all the node's accesses, and not of the one that stands in it.
+    double before = fmax(w->time, now - L1_SLACK);
+    p->s->node_cycles[w->node->id] += before - w->time;
+    w->time = before;
     (sites[event->id].deed == PROFILE_LOAD ? load : store)(p, w, event, now);
     p->s->sites[event->id].cycles += w->time - before;
   }
