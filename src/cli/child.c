@@ -40,12 +40,6 @@ void *cli_load_reporter(const char *symbol, diag *error) {
   return found;
 }
 
-void cli_temporary_name(const char *command, char path[PATH_MAX]) {
-  const char *folder = getenv("TMPDIR");
-  snprintf(path, PATH_MAX, "%s/margay-%s-XXXXXX", folder && folder[0] == '/' ? folder : "/tmp",
-           command);
-}
-
 // A terminal sends its signals to the child itself.
 static int follow(pid_t child, const sigset_t *signals, void (*look)(void *), void *context) {
   int status = 0;

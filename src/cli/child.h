@@ -7,8 +7,6 @@
 bool cli_can_write(const char *path, diag *error);
 // A symbol of the reports' plug-in, or NULL.
 void *cli_load_reporter(const char *symbol, diag *error);
-// A name for mkstemp or mkdtemp, in the folder for temporary files.
-void cli_temporary_name(const char *command, char path[PATH_MAX]);
 
 // Returns the child's wait status, and passes signals on to it meanwhile. `look`, if there is one,
 // is called now and then, and once more at the end.

@@ -19,9 +19,13 @@ int cli_ptx(int argc, char **argv);
 int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 int cli_help(void);
 
+// A path under the folder that holds this command's bin/.
+bool cli_in_own_tree(char path[PATH_MAX], const char *rest);
 // The folder of Margay's libraries, found from where this command is.
 bool cli_library_folder(char folder[PATH_MAX], diag *error);
 // Finds a command as a shell does.
 bool cli_find_command(const char *name, char path[PATH_MAX]);
 // Finds the CUDA compiler.
 bool cli_find_nvcc(char path[PATH_MAX]);
+// A name for mkstemp or mkdtemp, in the folder for temporary files.
+void cli_temporary_name(const char *command, char path[PATH_MAX]);

@@ -77,6 +77,10 @@ static bool add_loader_variables(cli_environment *environment, diag *error) {
   add_library_folder(environment, folder);
   // For sm_90, Triton uses wgmma and tensor maps, which Margay lacks.
   if (!getenv("TRITON_OVERRIDE_ARCH")) set(environment, "TRITON_OVERRIDE_ARCH", "sm89");
+  // A program from `margay cc` would weigh the cost of a real GPU, and leave its kernels untried.
+  const char *device = value_of(environment, "MARGAY_DEVICE");
+  if (!getenv("MARGAY_PARALLEL") && !strstr(device, "gpu") && !strstr(device, "auto"))
+    set(environment, "MARGAY_PARALLEL", "always");
   spare_thread_storage(environment, 4096); // enough for jemalloc
 #ifdef MARGAY_SANITIZER_RUNTIME
   // Margay's own libraries are instrumented, and the program is not.

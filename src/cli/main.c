@@ -1,6 +1,7 @@
-#include <stdarg.h>
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/bits.h"
 #include "cli/cli.h"
@@ -11,6 +12,7 @@ static const char usage[] =
     "usage: margay run [OPTION...] PROGRAM [ARG...]   run a program, or build and run a .cu file\n"
     "       margay check [OPTION...] PROGRAM [ARG...] the same, and report its bugs\n"
     "       margay profile [OPTION...] PROGRAM [ARG...] the same, and model it on a GPU\n"
+    "       margay cc [OPTION...] FILE...             compile C, with its loops in parallel\n"
     "       margay ptx [OPTION...] FILE               show a file's PTX (see margay ptx --help)\n"
     "       margay devices [OPTION...]                what is there and what is missing\n"
     "       margay env [OPTION...]                    shell commands that make `run` unnecessary\n"
@@ -45,31 +47,41 @@ static const char usage[] =
     "  --json F           also write every figure as JSON\n"
     "  --html F           also write a page with the roofline, the source and the caches\n"
     "\n"
+    "options of cc:\n"
+    "  --target cuda|openmp  the default is cuda where there is a GPU; other flags go to cc\n"
+    "  --explain          say what became of each loop nest, and predict its time\n"
+    "  --emit F           keep the generated source\n"
+    "  --exact            keep the order of floating-point reductions\n"
+    "  --steady-votes     make a histogram's time on a GPU independent of its data\n"
+    "  --gpu NAME         the GPU that predictions are for, as in profile\n"
+    "\n"
     "options of devices:\n"
     "  --calibrate        measure this machine's arithmetic and memory speeds, and keep them\n"
     "\n"
     "other variables:\n"
     "  MARGAY_CACHE       the folder for compiled code, or `off` (default: ~/.cache/margay)\n"
+    "  MARGAY_CC          the C compiler that cc runs (default: cc)\n"
+    "  MARGAY_PARALLEL    `always` or `never` overrides the cost model in a program from cc\n"
     "  MARGAY_JIT=always  compile every kernel, even for a launch that is quicker to interpret\n";
+
+// Hands over to the program that stands beside this one as margay-COMMAND.
+static int start_beside(int argc, char **argv) {
+  for (int i = 1; i < argc; i++)
+    if (strcmp(argv[i], "--help") == 0) return cli_help();
+  char name[32], path[PATH_MAX];
+  snprintf(name, sizeof name, "bin/margay-%s", argv[0]);
+  if (cli_in_own_tree(path, name)) execv(path, argv);
+  return cli_fail(CLI_CANNOT_RUN, "cannot start %s: %s", name, strerror(errno));
+}
 
 static const struct {
   const char *name;
   int (*run)(int argc, char **argv); // NULL for a name that is reserved
 } commands[] = {
-    {"run", cli_run}, {"ptx", cli_ptx},     {"devices", cli_devices},
-    {"env", cli_env}, {"check", cli_check}, {"profile", cli_profile},
-    {"cc", NULL},     {"stream", NULL},     {"query", NULL},
+    {"run", cli_run},     {"ptx", cli_ptx},     {"devices", cli_devices},
+    {"env", cli_env},     {"check", cli_check}, {"profile", cli_profile},
+    {"cc", start_beside}, {"stream", NULL},     {"query", NULL},
 };
-
-int cli_fail(int status, const char *format, ...) {
-  char line[PATH_MAX + sizeof(diag)];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(line, sizeof line, format, arguments);
-  va_end(arguments);
-  fprintf(stderr, "margay: %s\n", line);
-  return status;
-}
 
 int cli_help(void) {
   fputs(usage, stdout);

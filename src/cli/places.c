@@ -8,8 +8,7 @@
 #include "base/bits.h"
 #include "cli/cli.h"
 
-// A path under the folder that holds this command's bin/.
-static bool in_own_tree(char path[PATH_MAX], const char *rest) {
+bool cli_in_own_tree(char path[PATH_MAX], const char *rest) {
   char tree[PATH_MAX];
   if (!realpath("/proc/self/exe", tree)) return false;
   for (int level = 0; level < 2; level++) {
@@ -20,7 +19,7 @@ static bool in_own_tree(char path[PATH_MAX], const char *rest) {
 }
 
 bool cli_library_folder(char folder[PATH_MAX], diag *error) {
-  if (!in_own_tree(folder, "lib/margay/libmargay-audit.so"))
+  if (!cli_in_own_tree(folder, "lib/margay/libmargay-audit.so"))
     return diag_fail(error, "cannot find this command's own file; is /proc mounted?");
   if (access(folder, R_OK) != 0)
     return diag_fail(error, "%s is missing; keep bin/ and lib/ together, or run make", folder);
@@ -58,5 +57,11 @@ bool cli_find_nvcc(char path[PATH_MAX]) {
         is_runnable(path))
       return true;
   // Set-up installs one here when the machine has none.
-  return in_own_tree(path, "tools/cuda/bin/nvcc") && is_runnable(path);
+  return cli_in_own_tree(path, "tools/cuda/bin/nvcc") && is_runnable(path);
+}
+
+void cli_temporary_name(const char *command, char path[PATH_MAX]) {
+  const char *folder = getenv("TMPDIR");
+  snprintf(path, PATH_MAX, "%s/margay-%s-XXXXXX", folder && folder[0] == '/' ? folder : "/tmp",
+           command);
 }

@@ -11,35 +11,13 @@
 #include "base/file.h"
 #include "cli/child.h"
 #include "cli/cli.h"
-#include "device/host/machine.h"
+#include "cli/models.h"
 #include "profile/report/report.h"
-#include "runtime/settings.h"
 
 typedef struct session {
   profile_report_options options;
   char folder[PATH_MAX];
 } session;
-
-static bool refuse_gpu(const char *name, diag *error) {
-  char names[256] = "";
-  for (unsigned i = 0; model_gpu_name(i); i++)
-    snprintf(names + strlen(names), sizeof names - strlen(names), "%s, ", model_gpu_name(i));
-  return diag_fail(error, "--gpu: '%.400s' is none of %sand no file has that name", name, names);
-}
-
-// The caller frees the description's text.
-static char *read_gpu(const char *name, model_gpu *gpu, diag *error) {
-  const char *known = model_gpu_text(name);
-  size_t size = 0;
-  if (!known && access(name, F_OK) != 0) return refuse_gpu(name, error), NULL;
-  char *text = known ? strdup(known) : file_read(name, MODEL_MOST_TEXT_BYTES, &size, error);
-  if (text && !known && strlen(text) != size)
-    diag_fail(error, "--gpu: %.900s is not text", name);
-  else if (text && model_gpu_read(text, name, gpu, error))
-    return text;
-  free(text);
-  return NULL;
-}
 
 static void remove_folder(const char *folder) {
   DIR *listing = opendir(folder);
@@ -61,14 +39,6 @@ static bool open_channel(session *s, const char *gpu_text, diag *error) {
   return false;
 }
 
-static model_machine this_machine(void) {
-  static rt_settings settings;
-  diag ignored; // cli_find_program has checked them
-  rt_settings_read(&settings, &ignored);
-  return model_machine_load(settings.cache_folder[0] ? settings.cache_folder : NULL,
-                            settings.threads ? settings.threads : host_processor_count());
-}
-
 static int profile(cli_environment *environment, char **command, void *context) {
   session *s = context;
   profile_report_options *options = &s->options;
@@ -77,7 +47,7 @@ static int profile(cli_environment *environment, char **command, void *context) 
   char *gpu_text = NULL;
   if (!cli_can_write(options->json, &error) || !cli_can_write(options->html, &error) ||
       !(report = (profile_report_function *)cli_load_reporter(PROFILE_REPORT_ENTRY, &error)) ||
-      !(gpu_text = read_gpu(options->gpu_name, &options->gpu, &error)))
+      !(gpu_text = cli_read_gpu(options->gpu_name, &options->gpu, &error)))
     return cli_fail(CLI_USAGE, "%s", error.text);
   cli_program program;
   int status = cli_find_program(environment, command, &program);
@@ -87,7 +57,7 @@ static int profile(cli_environment *environment, char **command, void *context) 
   if (status) return status;
 
   options->program = command[0];
-  options->cpu = this_machine();
+  options->cpu = cli_this_machine();
   status = cli_supervise(&program, NULL, NULL);
   bool is_reported = report(options, &error);
   if (!is_reported) cli_fail(CLI_FAILED, "%s", error.text);

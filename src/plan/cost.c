@@ -1,0 +1,332 @@
+// Counts what a stage does, in the form that its skeleton will give it.
+#include "plan/cost.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "plan/shape.h"
+
+enum { OWN_CACHE_BYTES = 400000, LINE_BYTES = 64, UNKNOWN_ELEMENTS = 1 << 16 };
+
+typedef struct counter {
+  plan_context *context;
+  plan_target target;
+  const plan_stmt *stage; // NULL for plain statements
+  const plan_var *lane;   // what differs between neighbouring lanes; NULL for the innermost loop
+  bool is_vector;
+  double overlap; // chains that run side by side
+  double reuse;   // loads that registers or a tile serve, for each one that is made
+  model_work work;
+} counter;
+
+typedef struct tally {
+  double floats, doubles, integers, calls, widest;
+} tally;
+
+static void tally_block(plan_block block, double times, tally *t);
+
+static void tally_expr(const plan_expr *e, double times, tally *t) {
+  static const double operations[] = {
+#define OP(name, spelling, precedence, count) count,
+#include "plan/ops.def"
+  };
+  if (!e || plan_is_fixed(e)) return;
+  double count = operations[e->op];
+  if (e->op == PLAN_CALL && !e->function->is_library) tally_block(e->function->body, times, t);
+  if (e->op == PLAN_CALL && e->function->is_library) {
+    bool is_root = strncmp(e->function->name, "sqrt", 4) == 0;
+    count = is_root ? 16 : e->function->is_exact ? 2 : 50;
+    t->calls += !e->function->is_exact;
+  }
+  if (e->op == PLAN_DIV || e->op == PLAN_MOD) count = e->args[1]->op == PLAN_INTEGER ? 5 : 12;
+  *(e->type == &plan_float    ? &t->floats
+    : e->type == &plan_double ? &t->doubles
+                              : &t->integers) += count * times;
+  t->widest = fmax(t->widest, e->type->bytes);
+  for (uint32_t i = 0; i < e->count; i++)
+    if (e->op != PLAN_REF || plan_size(e->args[i]) > 5) tally_expr(e->args[i], times, t);
+}
+
+static void tally_block(plan_block block, double times, tally *t) {
+  VEC_EACH (item, &block) {
+    const plan_stmt *s = *item;
+    double inside = s->kind == PLAN_FOR || s->kind == PLAN_WHILE ? times * plan_turns(s) : times;
+    tally_expr(s->value, inside, t);
+    tally_block(s->body, inside, t);
+    tally_block(s->other, inside, t);
+  }
+}
+
+// Cycles from the value that an earlier turn of the loop left to this turn's; -1 if there is none.
+static double latency(arena *a, const plan_expr *e, const plan_expr *target,
+                      const plan_stmt *loop) {
+  if (e->op == PLAN_REF && e->var->role == PLAN_LOCAL && !e->count) {
+    VEC_EACH (s, &loop->body)
+      if (plan_block_mentions(plan_just(a, *s), e->var))
+        return plan_block_writes(loop->body, e->var) &&
+                       !((*s)->target && plan_equal((*s)->target, e) &&
+                         !plan_mentions((*s)->value, e->var))
+                   ? 0
+                   : -1;
+  }
+  if (e->op == PLAN_REF) {
+    if (e->var != target->var || !loop->var) return -1;
+    const plan_expr *var = plan_ref(a, loop->var);
+    plan_swaps back = plan_one_swap(a, var, plan_plus(a, var, loop->descends ? 1 : -1));
+    const plan_expr *before = plan_replace(a, target, back);
+    for (uint32_t d = 0; d < e->count; d++)
+      if (!plan_same_value(a, before->args[d], e->args[d])) return -1;
+    return 0;
+  }
+  double longest = -1;
+  for (uint32_t i = 0; i < e->count; i++)
+    longest = fmax(longest, latency(a, e->args[i], target, loop));
+  double own = e->op == PLAN_CALL                       ? 20
+               : e->op == PLAN_DIV || e->op == PLAN_MOD ? 13
+               : e->type->class == PLAN_FLOAT           ? 3.5
+               : e->op == PLAN_CAST                     ? 0
+                                                        : 1;
+  return longest < 0 ? -1 : longest + own;
+}
+
+static bool is_repeat(const plan_uses *uses, const plan_use *use) {
+  for (const plan_use *other = uses->items; other < use; other++)
+    if (other->is_write == use->is_write && plan_equal(other->whole, use->whole)) return true;
+  return false;
+}
+
+// Returns whether a CPU could make the statement's accesses in vectors.
+static bool count_accesses(counter *n, const plan_uses *uses, const plan_stmt *loop, double times,
+                           double *accesses) {
+  arena *a = n->context->arena;
+  const plan_var *lane = n->lane ? n->lane : loop ? loop->var : NULL;
+  bool is_dense = true;
+  VEC_EACH (use, uses) {
+    const plan_var *var = use->ref->var;
+    if (var->role != PLAN_BUFFER || is_repeat(uses, use)) continue;
+    const plan_shared *shared = n->stage ? plan_shared_of(n->stage, var) : NULL;
+    if (shared && !shared->element && n->target == PLAN_CUDA) {
+      n->work.votes += use->is_write ? times : 0;
+      continue;
+    }
+    int64_t stride = lane ? llabs(plan_stride(a, use->ref, lane)) : 0;
+    int64_t onward = loop && loop->var ? llabs(plan_stride(a, use->ref, loop->var)) : PLAN_FAR;
+    if (plan_mentions_role(use->ref, PLAN_LOCAL)) stride = onward = PLAN_FAR;
+    if (!stride && !onward) continue;
+    double made = times / (stride || n->reuse > 1 ? n->reuse : n->overlap);
+    *accesses += made;
+    n->work.request_bytes += made * var->type->bytes;
+    if (stride * var->type->bytes < LINE_BYTES || n->reuse > 1) continue;
+    is_dense = false;
+    bool is_soon_reused = n->target == PLAN_OPENMP && (onward == 1 || shared);
+    n->work.scattered += is_soon_reused ? 0 : made;
+  }
+  return is_dense;
+}
+
+static void count_stmt(counter *n, const plan_stmt *s, const plan_stmt *loop, double times,
+                       bool can_vectorise) {
+  arena *a = n->context->arena;
+  plan_stmt *head = plan_new_stmt(a, (plan_stmt){.target = s->target, .value = s->value});
+  plan_uses uses = plan_uses_in(a, plan_just(a, head));
+  tally t = {.widest = 4};
+  tally_expr(s->value, times, &t);
+  double accesses = 0;
+  bool is_dense = count_accesses(n, &uses, loop, times, &accesses);
+  bool is_axis = loop && n->stage && plan_is_axis(n->stage, loop->var);
+  double wait =
+      loop && s->target && !is_axis ? latency(a, s->value, plan_root(s->target), loop) : -1;
+  if (wait > 0) n->work.chain += times * wait / n->overlap;
+  bool is_vector = can_vectorise && !t.calls && (n->lane ? n->is_vector : wait <= 1);
+  double steps = t.floats + t.doubles + t.integers + accesses;
+  if (n->reuse > 1) steps = (t.floats + t.doubles + t.integers) * 0.8;
+  if (is_vector && (is_dense || n->lane)) {
+    n->work.vector_bytes += steps * t.widest;
+    n->work.scalars += is_dense ? 0 : 2 * accesses;
+  } else {
+    n->work.scalars += steps + times;
+  }
+  n->work.floats += t.floats, n->work.doubles += t.doubles;
+  n->work.integers += t.integers + accesses;
+  // A GPU's compiler starts several loads at once, but not past a store that may be to them.
+  if (accesses && n->reuse <= 1)
+    n->work.trips += times / n->work.threads /
+                     (is_axis || !loop                ? 2
+                      : s->target && s->target->count ? 1.5
+                                                      : 6);
+}
+
+static void count_block(counter *n, plan_block block, const plan_stmt *loop, double times,
+                        bool can_vectorise) {
+  VEC_EACH (item, &block) {
+    const plan_stmt *s = *item;
+    bool is_loop = s->kind == PLAN_FOR || s->kind == PLAN_WHILE;
+    bool is_unrolled = loop && plan_is_short(n->context->arena, s);
+    const plan_stmt *inner = is_loop && !is_unrolled ? s : loop;
+    double inside = is_loop ? times * plan_turns(s) : times;
+    bool is_regular = can_vectorise && s->kind != PLAN_WHILE && (n->lane || s->kind != PLAN_IF);
+    if (s->value) count_stmt(n, s, inner, inside, is_regular);
+    if (s->kind == PLAN_IF && s->other.count) inside /= 2;
+    count_block(n, s->body, inner, inside, is_regular);
+    count_block(n, s->other, inner, inside, is_regular);
+  }
+}
+
+// The different elements that a use touches, within the loops inside `limit`.
+static double elements(arena *a, const plan_use *use, const plan_place *limit) {
+  double all = 1, spread = 1;
+  for (const plan_place *place = use->place; place != limit; place = place->outer)
+    if (place->loop && (!place->loop->var || plan_mentions(use->ref, place->loop->var) ||
+                        plan_mentions_role(use->ref, PLAN_LOCAL)))
+      all *= plan_turns(place->loop);
+  for (uint32_t d = 0; d < use->ref->count; d++) {
+    plan_affine subscript = plan_affine_of(a, use->ref->args[d]);
+    double range = 1, size = use->ref->var->sizes[d] ? plan_typical(use->ref->var->sizes[d]) : NAN;
+    for (const plan_place *place = use->place; place != limit; place = place->outer)
+      if (place->loop && place->loop->var)
+        range += (double)llabs(plan_factor_of(subscript, place->loop->var)) *
+                 (plan_turns(place->loop) - 1);
+    VEC_EACH (term, &subscript.terms) {
+      if (plan_is_fixed(term->atom) ||
+          (term->atom->op == PLAN_REF && term->atom->var->role == PLAN_ITERATOR))
+        continue;
+      bool is_byte = term->atom->op == PLAN_CAST && term->atom->args[0]->type->bytes == 1;
+      range *= is_byte ? 256 : UNKNOWN_ELEMENTS;
+    }
+    spread *= fmin(range, size);
+  }
+  return fmin(all, spread);
+}
+
+typedef struct footprint {
+  double buffers, read, written, repeated, all;
+} footprint;
+
+static double repeated_bytes(arena *a, const plan_use *use, const plan_var *lane) {
+  double times = 1, bytes = use->ref->type->bytes;
+  for (const plan_place *place = use->place; place; place = place->outer)
+    if (place->loop && place->loop->var && place->loop->var != lane &&
+        !plan_mentions(use->ref, place->loop->var) &&
+        elements(a, use, place) * bytes > OWN_CACHE_BYTES)
+      times *= plan_turns(place->loop);
+  return (times - 1) * elements(a, use, NULL) * bytes;
+}
+
+static footprint footprint_of(arena *a, plan_block block, const plan_var *lane) {
+  plan_uses uses = plan_uses_in(a, block);
+  plan_vars seen = {0};
+  footprint f = {0};
+  VEC_EACH (first, &uses) {
+    plan_var *var = first->ref->var;
+    if (var->role != PLAN_BUFFER || plan_has_var(&seen, var)) continue;
+    VEC_PUSH(a, &seen, var);
+    double most[2] = {0}, repeated = 0;
+    VEC_EACH (use, &uses) {
+      if (use->ref->var != var) continue;
+      most[use->is_write] = fmax(most[use->is_write], elements(a, use, NULL) * var->type->bytes);
+      repeated = fmax(repeated, repeated_bytes(a, use, lane));
+    }
+    f.buffers++;
+    f.read += most[0], f.written += most[1], f.all += fmax(most[0], most[1]),
+        f.repeated += repeated;
+  }
+  return f;
+}
+
+static void shape_for_gpu(counter *n, const plan_stmt *stage) {
+  plan_team team;
+  n->overlap = 1;
+  n->lane = plan_axis(stage, plan_best_axis(n->context, stage))->var;
+  if (plan_team_of(n->context, stage, &team)) {
+    n->work.threads *= team.is_by_rows ? 32 : 64;
+    if (team.is_by_rows) n->lane = team.split.loop->var;
+  }
+  VEC_EACH (shared, &stage->stage->shared)
+    if (shared->element && shared->buffer->type->class == PLAN_FLOAT && stage->stage->is_repeated &&
+        n->work.threads <= PLAN_SHORT_SUM)
+      n->work.threads = 6; // one, whose loads overlap
+}
+
+static void count_bins(counter *n, const plan_stmt *stage) {
+  plan_uses uses = plan_uses_in(n->context->arena, stage->body);
+  VEC_EACH (use, &uses) {
+    const plan_shared *shared = plan_shared_of(stage, use->ref->var);
+    if (!shared || shared->element) continue;
+    n->work.bins = fmax(n->work.bins, elements(n->context->arena, use, NULL));
+    n->work.bin_bytes = use->ref->type->bytes;
+  }
+  if (n->target == PLAN_OPENMP) n->work.scalars += 8 * n->work.bins * n->context->machine.threads;
+}
+
+static double stage_seconds(plan_context *c, plan_target target, const plan_stmt *stage,
+                            double resident_bytes) {
+  counter n = {c, target, stage, .overlap = 1, .reuse = 1, .work.threads = 1};
+  plan_product product;
+  for (uint32_t i = 0; i < stage->stage->axes; i++)
+    n.work.threads *= plan_turns(plan_axis(stage, i));
+  if (plan_product_of(c, stage, &product)) {
+    n.lane = plan_axis(product.stage, stage->stage->axes - 1)->var;
+    n.is_vector = true, n.overlap = 64, n.reuse = 4;
+    n.work.threads /= 16;
+  } else if (target == PLAN_CUDA && stage->stage->axes) {
+    shape_for_gpu(&n, stage);
+  } else if (target == PLAN_OPENMP) {
+    plan_lanes lanes = plan_lanes_of(c, stage);
+    if (lanes.kind != PLAN_SINGLE) n.lane = plan_axis(lanes.stage, stage->stage->axes - 1)->var;
+    n.is_vector = lanes.kind != PLAN_JAM, n.overlap = lanes.width;
+  }
+  plan_set_typical(stage);
+  count_block(&n, stage->body, NULL, 1, true);
+  count_bins(&n, stage);
+  footprint f = footprint_of(c->arena, stage->body, n.overlap > 1 ? n.lane : NULL);
+  n.work.bytes = target == PLAN_CUDA ? f.read + f.written : f.all + f.written / 2;
+  n.work.repeated_bytes = n.reuse > 1 ? 0 : f.repeated;
+  n.work.resident_bytes = resident_bytes;
+  return target == PLAN_CUDA ? model_hull_gpu(c->gpu, &n.work, c->has_steady_votes)
+                             : model_hull_cpu(&c->machine, &n.work);
+}
+
+double plan_bytes(plan_context *c, plan_block block) {
+  VEC_EACH (stmt, &block) plan_set_typical(*stmt);
+  return footprint_of(c->arena, block, NULL).all;
+}
+
+double plan_seconds(plan_context *c, plan_target target, plan_block block, double resident_bytes) {
+  double seconds = 0;
+  VEC_EACH (item, &block) {
+    const plan_stmt *s = *item;
+    plan_set_typical(s);
+    if (s->kind == PLAN_STAGE && s->stage->feeder)
+      seconds += stage_seconds(c, target, s->stage->feeder, resident_bytes);
+    if (s->kind == PLAN_STAGE)
+      seconds += stage_seconds(c, target, s, resident_bytes);
+    else if (s->kind == PLAN_IF)
+      seconds += plan_seconds(c, target, s->body, resident_bytes);
+    else {
+      double bytes = resident_bytes ? resident_bytes : plan_bytes(c, plan_just(c->arena, *item));
+      seconds += plan_turns(s) * plan_seconds(c, target, s->body, bytes);
+    }
+  }
+  return seconds;
+}
+
+double plan_sequential_seconds(plan_context *c, plan_block block) {
+  double seconds = 0;
+  VEC_EACH (stmt, &block) {
+    counter n = {c, PLAN_OPENMP, .overlap = 1, .reuse = 1, .work.threads = 1};
+    plan_block nest = plan_just(c->arena, *stmt);
+    plan_set_typical(*stmt);
+    count_block(&n, nest, NULL, 1, true);
+    footprint f = footprint_of(c->arena, nest, NULL);
+    n.work.bytes = f.all + f.written / 2, n.work.repeated_bytes = f.repeated;
+    seconds += model_hull_cpu(&c->machine, &n.work);
+  }
+  return seconds;
+}
+
+double plan_transfer_seconds(plan_context *c, plan_block block) {
+  VEC_EACH (stmt, &block) plan_set_typical(*stmt);
+  footprint f = footprint_of(c->arena, block, NULL);
+  return model_transfer_seconds(c->gpu, f.buffers, f.read + f.written);
+}

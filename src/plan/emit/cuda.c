@@ -1,0 +1,259 @@
+// Stages as kernels with a thread, or a team of threads, for each item.
+#include "base/bits.h"
+#include "plan/cost.h"
+#include "plan/emit/stage.h"
+
+static const char *functor(plan_op op) {
+  static const char *const names[] = {
+      [PLAN_ADD] = "margay_add",  [PLAN_MUL] = "margay_multiply", [PLAN_MIN] = "margay_least",
+      [PLAN_MAX] = "margay_most", [PLAN_AND] = "margay_and",      [PLAN_OR] = "margay_or",
+      [PLAN_XOR] = "margay_xor"};
+  return names[op];
+}
+
+static void bind_axes(plan_printer *p, const plan_stmt *stage) {
+  for (uint32_t i = 0; i < stage->stage->axes; i++)
+    plan_bind(p, plan_axis(stage, i)->var, plan_axis(stage, i)->var->name);
+}
+
+static const char *around(plan_printer *p, const char *section, const plan_stmt *axis,
+                          const char *dimension, const char *body) {
+  const char *offset = plan_is_number(axis->lower, 0)
+                           ? ""
+                           : plan_format(p->arena, "%s + ", plan_print_term(p, axis->lower));
+  return PLAN_FILL(p, section, "type", axis->var->type->name, "name", plan_name(p, axis->var),
+                   "lower", plan_print_value(p, axis->lower), "offset", offset, "upper",
+                   plan_print_term(p, axis->upper), "dimension", dimension, "body", body);
+}
+
+// The innermost three axes are the grid's x, y and z. This adds the loops outside the innermost.
+static const char *outer_axes(plan_printer *p, const plan_stmt *stage, const char *section,
+                              const char *body) {
+  uint32_t last = stage->stage->axes - 1;
+  for (uint32_t i = last; i--;)
+    body = around(p, last - i > 2 ? "loop" : section, plan_axis(stage, i),
+                  last - i == 1 ? "y" : "z", body);
+  return body;
+}
+
+static const char *extents_text(plan_frame *f, const plan_stmt *stage) {
+  plan_text text = {0};
+  for (uint32_t i = stage->stage->axes, count = 0; i-- && count < 3; count++)
+    plan_write_item(f->printer.arena, &text, ", ", plan_extent_text(f, stage, i));
+  return plan_string(f->printer.arena, text);
+}
+
+static const char *emit_team(plan_frame *f, const plan_team *team) {
+  plan_printer *p = &f->printer;
+  plan_context *c = f->emitter->context;
+  arena *a = p->arena;
+  const plan_stmt *stage = plan_with_innermost(c, f->stage, plan_best_axis(c, f->stage));
+  const plan_split *split = &team->split;
+  const plan_stmt *axis = plan_axis(stage, stage->stage->axes - 1);
+  bind_axes(p, stage);
+  plan_text declare = {0}, reset = {0}, combine = {0};
+  for (uint32_t i = 0; i < split->carried.count; i++) {
+    const plan_var *var = split->carried.items[i];
+    const char *name = plan_bind(p, var, var->name);
+    plan_write(a, &declare, "%s %s = 0;\n", plan_type_name(p, var->type), name);
+    if (team->ops[i] == PLAN_REF) continue;
+    plan_write(a, &reset, "if (team.member) %s = %s;\n", name,
+               plan_print(p, plan_identity(a, team->ops[i], var->type)));
+    plan_write(a, &combine, "%s = team.combine<%s>(%s);\n", name, functor(team->ops[i]), name);
+  }
+  const char *before = plan_print_block(p, split->before),
+             *after = plan_print_block(p, split->after);
+  plan_bind(p, split->loop->var, split->loop->var->name);
+  const plan_expr *inside =
+      plan_binary(a, PLAN_LT, plan_verbatim(a, "place", &plan_long), axis->upper);
+  const char *shape = team->is_by_rows ? "margay_row_team" : "margay_column_team";
+  const char *body =
+      PLAN_FILL(p, "team item", "type", axis->var->type->name, "name", plan_name(p, axis->var),
+                "lower", plan_print_term(p, axis->lower), "upper", plan_print_term(p, axis->upper),
+                "inside", plan_print(p, plan_both(a, inside, split->guard)), "declare",
+                plan_string(a, declare), "before", before, "reset", plan_string(a, reset), "loop",
+                around(p, "team loop", split->loop, "", plan_print_block(p, split->loop->body)),
+                "combine", plan_string(a, combine), "after", after);
+  plan_define(f, PLAN_FILL(p, "team", "name", f->name, "parameters", f->parameters, "shape", shape,
+                           "body", outer_axes(p, stage, "block loop", body)));
+  return PLAN_FILL(p, "launch team", "name", f->name, "shape", shape, "extents",
+                   extents_text(f, stage), "arguments", f->passed);
+}
+
+// The buffers that every item reads or writes at its own place, and nowhere else. With those, a
+// thread takes several items at once. Returns how many, or 0.
+static uint32_t packed_buffers(arena *a, const plan_stmt *stage, plan_block item,
+                               plan_vars *packed) {
+  const plan_stmt *axis = plan_axis(stage, 0);
+  if (stage->stage->axes > 1 || !plan_is_number(axis->lower, 0) ||
+      plan_block_has(item, PLAN_WHILE) || plan_block_has(item, PLAN_FOR))
+    return 0;
+  plan_uses uses = plan_uses_in(a, item);
+  plan_vars others = {0};
+  uint32_t widest = 0;
+  VEC_EACH (use, &uses)
+    if (use->ref->count != 1 || use->ref != use->whole || use->ref->type->class == PLAN_RECORD ||
+        !plan_same_value(a, use->ref->args[0], plan_ref(a, axis->var)) ||
+        plan_shared_of(stage, use->ref->var))
+      plan_add_var(a, &others, use->ref->var);
+  VEC_EACH (use, &uses) {
+    plan_var *var = use->ref->var;
+    if (var->role != PLAN_BUFFER || use->place || plan_has_var(&others, var)) continue;
+    if (use->is_write != plan_block_writes(item, var)) continue;
+    plan_add_var(a, packed, var);
+    widest = MAX_OF(widest, var->type->bytes);
+  }
+  return widest ? 16 / widest : 0;
+}
+
+static const char *packs_text(plan_printer *p, const plan_stmt *axis, plan_block item,
+                              plan_vars packed, uint32_t width) {
+  arena *a = p->arena;
+  plan_uses uses = plan_uses_in(a, item);
+  plan_text load = {0}, store = {0};
+  plan_swaps swaps = {0};
+  VEC_EACH (var, &packed) {
+    const char *name = plan_derived_name(p, *var, "pack");
+    const plan_expr *lane = plan_verbatim(a, plan_format(a, "%s.at[lane]", name), (*var)->type);
+    const plan_use *first = NULL;
+    VEC_EACH (use, &uses) {
+      if (use->ref->var != *var) continue;
+      if (!first) first = use;
+      VEC_PUSH(a, &swaps, (plan_swap){use->ref, lane});
+    }
+    const char *holes[] = {
+        "type",  plan_type_name(p, (*var)->type), "pack", name, "buffer", plan_name(p, *var),
+        "width", plan_format(a, "%u", width),     NULL};
+    bool is_set = first && first->is_write && !first->place;
+    plan_write(a, &load, "%s", plan_fill_from(a, true, is_set ? "new pack" : "load pack", holes));
+    if (plan_block_writes(item, *var))
+      plan_write(a, &store, "%s", plan_fill_from(a, true, "store pack", holes));
+  }
+  return PLAN_FILL(p, "packs", "type", axis->var->type->name, "name", plan_name(p, axis->var),
+                   "upper", plan_print_term(p, axis->upper), "width", plan_format(a, "%u", width),
+                   "load", plan_string(a, load), "packed",
+                   plan_print_block(p, plan_replace_block(a, item, swaps)), "store",
+                   plan_string(a, store), "single", plan_print_block(p, item));
+}
+
+// The pieces of the skeleton that each reduction and vote adds to.
+typedef struct sharing {
+  plan_text start, clear, flush, finish, parameters, arguments, bytes;
+  const char *bins; // of the last vote
+  bool keeps_order; // if it is short
+} sharing;
+
+static void share(plan_frame *f, const plan_shared *shared, plan_var *total, sharing *s) {
+  plan_printer *p = &f->printer, *caller = &f->emitter->printer;
+  arena *a = p->arena;
+  const plan_var *buffer = shared->buffer;
+  const char *name =
+      total ? plan_bind(p, total, total->name) : plan_derived_name(p, buffer, "bins");
+  const char *range = plan_derived_name(p, buffer, "range");
+  const char *holes[] = {"type",     buffer->type->name,
+                         "name",     name,
+                         "op",       functor(shared->op),
+                         "range",    range,
+                         "identity", plan_print(p, plan_identity(a, shared->op, buffer->type)),
+                         "target",   total ? plan_print(p, shared->element) : plan_name(p, buffer),
+                         NULL};
+  plan_write(a, &s->start, "%s",
+             plan_fill_from(a, true, total ? "start total" : "start bins", holes));
+  if (total) {
+    plan_write(a, &s->finish, "%s", plan_fill_from(a, true, "finish total", holes));
+    s->keeps_order |= buffer->type->class == PLAN_FLOAT && f->stage->stage->is_repeated;
+    return;
+  }
+  s->bins = plan_binding_of(p, buffer)->bins = name;
+  const char *made = plan_format(a, "margay_range(%s, %s)", plan_print_value(caller, buffer->first),
+                                 plan_print_value(caller, buffer->last));
+  plan_write(a, &s->clear, "%s.clear();\n", name);
+  plan_write(a, &s->flush, "%s.flush();\n", name);
+  plan_write(a, &s->parameters, ", margay_range %s", range);
+  plan_write(a, &s->arguments, ", %s", made);
+  plan_write_item(a, &s->bytes, " + ", plan_format(a, "%s.bytes<%s>()", made, buffer->type->name));
+}
+
+// Whether the items may run once for each range of bins: they do nothing but one vote.
+static bool can_repeat(arena *a, const plan_stmt *stage) {
+  plan_uses uses = plan_uses_in(a, stage->body);
+  VEC_EACH (use, &uses)
+    if (use->is_write && use->ref->var->role == PLAN_BUFFER &&
+        !plan_shared_of(stage, use->ref->var))
+      return false;
+  return stage->stage->shared.count == 1;
+}
+
+static const char *emit_map(plan_frame *f) {
+  plan_printer *p = &f->printer;
+  plan_context *c = f->emitter->context;
+  arena *a = p->arena;
+  const plan_stmt *stage = plan_with_innermost(c, f->stage, plan_best_axis(c, f->stage));
+  const plan_stmt *axis = plan_axis(stage, stage->stage->axes - 1);
+  plan_vars totals = {0}, packed = {0};
+  plan_block item = plan_with_totals(a, stage, &totals);
+  sharing s = {0};
+  for (uint32_t i = 0; i < totals.count; i++)
+    share(f, &stage->stage->shared.items[i], totals.items[i], &s);
+  bind_axes(p, stage);
+  uint32_t width = packed_buffers(a, stage, item, &packed);
+  const char *loops = width ? packs_text(p, axis, item, packed, width)
+                            : around(p, stage->stage->axes > 1 ? "thread loop" : "long thread loop",
+                                     axis, "x", plan_print_block(p, item));
+  const char *extents = extents_text(f, stage);
+  if (width) extents = plan_format(a, "margay_groups(%s, %u)", extents, width);
+  bool is_heavy = false;
+  VEC_EACH (stmt, &item) is_heavy |= (*stmt)->body.count && plan_block_has(item, PLAN_WHILE);
+  plan_uses uses = plan_uses_in(a, item);
+  VEC_EACH (use, &uses)
+    is_heavy |= use->place && use->place->loop && !plan_is_short(a, use->place->loop);
+  const char *kind = s.bins         ? "MARGAY_VOTES"
+                     : totals.count ? "MARGAY_REDUCES"
+                     : is_heavy     ? "MARGAY_HEAVY"
+                                    : "MARGAY_LIGHT";
+  const char *launch = plan_format(a, "margay_launch(%s, %s)", kind, extents);
+  if (s.keeps_order)
+    launch = plan_format(a, "%s.alone_up_to(%d)", launch, PLAN_SHORT_SUM / MAX_OF(width, 1));
+  const char *holes[] = {
+      "name",
+      f->name,
+      "parameters",
+      f->parameters,
+      "arguments",
+      f->passed,
+      "launch",
+      launch,
+      "loops",
+      outer_axes(p, stage, "thread loop", loops),
+      "start",
+      plan_string(a, s.start),
+      "finish",
+      plan_string(a, s.finish),
+      "clear",
+      plan_string(a, s.clear),
+      "flush",
+      plan_string(a, s.flush),
+      "ranges",
+      plan_string(a, s.parameters),
+      "given",
+      plan_string(a, s.arguments),
+      "bytes",
+      plan_string(a, s.bytes),
+      "bins",
+      s.bins ? s.bins : "",
+      "form",
+      c->has_steady_votes && can_repeat(a, stage) ? "MARGAY_STEADY" : "MARGAY_FASTEST",
+      NULL};
+  plan_define(f, plan_fill_from(a, true, s.bins ? "vote" : "map", holes));
+  return plan_fill_from(a, true, s.bins ? "launch vote" : "launch map", holes);
+}
+
+const char *plan_emit_cuda(plan_frame *f) {
+  plan_printer *p = &f->printer;
+  plan_team team;
+  if (plan_team_of(f->emitter->context, f->stage, &team)) return emit_team(f, &team);
+  if (f->stage->stage->axes) return emit_map(f);
+  plan_define(f, PLAN_FILL(p, "sequential", "name", f->name, "parameters", f->parameters, "body",
+                           plan_print_block(p, f->stage->body)));
+  return plan_format(p->arena, "%s<<<1, 1>>>(%s);\n", f->name, f->passed);
+}
