@@ -50,7 +50,8 @@ static bool split_use(loops_region *r, const plan_use *use, const plan_expr *siz
     plan_affine room = plan_affine_add(a, plan_affine_of(a, plan_plus(a, size, -1)), -1, parts[1]);
     plan_space own = plan_space_join(a, *needs, (plan_space){0});
     loops_truth wanted = attempt < 2 ? LOOPS_LIKELY : least;
-    if (!plan_is_affine(parts[1]) || loops_require(r, parts[1], use->place, &own) < wanted ||
+    const plan_expr *column = plan_affine_expr(a, parts[1]);
+    if (plan_mentions_role(column, PLAN_BUFFER) || plan_mentions_role(column, PLAN_LOCAL) || loops_require(r, parts[1], use->place, &own) < wanted ||
         loops_require(r, room, use->place, &own) < wanted)
       continue;
     *needs = own;

@@ -162,6 +162,15 @@ static bool may_meet(const plan_use *one, const plan_use *other) {
          !(are_fields && one->whole->field != other->whole->field);
 }
 
+// Equal quotients and remainders, as in a[i / n][i % n], come from equal numbers.
+static bool is_divided(const plan_expr *ref, uint32_t d) {
+  if (d + 1 == ref->count) return false;
+  const plan_expr *row = ref->args[d], *column = ref->args[d + 1];
+  return row->op == PLAN_DIV && column->op == PLAN_MOD && row->type->class == PLAN_SIGNED &&
+                 plan_equal(row->args[0], column->args[0]) && plan_equal(row->args[1], column->args[1]) &&
+                 plan_is_fixed(row->args[1]);
+}
+
 static void add_dependences(loops_graph *g, const loops_atom *from, const loops_atom *to,
                             loops_dependence d) {
   arena *a = g->context->arena;
@@ -169,8 +178,10 @@ static void add_dependences(loops_graph *g, const loops_atom *from, const loops_
   plan_space space = plan_space_join(a, from->domain, plan_space_at(a, d.earlier->place));
   VEC_EACH (sum, &later) VEC_PUSH(a, &space, twin(g, *sum));
   for (uint32_t i = 0; i < d.earlier->ref->count; i++) {
-    plan_affine one = plan_affine_of(a, d.earlier->ref->args[i]);
-    plan_affine other = plan_affine_of(a, d.later->ref->args[i]);
+    const plan_expr *first = d.earlier->ref->args[i], *second = d.later->ref->args[i];
+    if (is_divided(d.earlier->ref, i) && is_divided(d.later->ref, i) && plan_equal(first->args[1], second->args[1]))
+      first = first->args[0], second = second->args[0];
+    plan_affine one = plan_affine_of(a, first), other = plan_affine_of(a, second);
     if (plan_is_affine(one) && plan_is_affine(other))
       space = with_zero(a, space, gap_of(g, one, other));
   }

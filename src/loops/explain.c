@@ -43,7 +43,7 @@ static const char *prediction(loops_region *r) {
   arena *a = c->arena;
   plan_text sizes = {0};
   VEC_EACH (outer, &r->outers)
-    if (outer->var->role == PLAN_PARAMETER && plan_is_integer(outer->var->type))
+    if (outer->is_size)
       plan_write_item(a, &sizes, ", ",
                       plan_format(a, "%s = %.0f", outer->path, outer->var->typical));
   plan_block body = r->job.body;

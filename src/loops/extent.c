@@ -270,6 +270,15 @@ static bool is_voted(plan_block block, const plan_var *buffer) {
   return false;
 }
 
+// Drops the arms of minima and maxima that the job's assumptions rule out.
+static const plan_expr *decided(void *context, const plan_expr *e) {
+  finder *f = context;
+  arena *a = f->context->arena;
+  if (e->op != PLAN_MIN && e->op != PLAN_MAX) return NULL;
+  return plan_cast(a, e->type, plan_space_outermost(f->context, f->region->assumed, e->op, plan_map(a, e->args[0], decided, f),
+                              plan_map(a, e->args[1], decided, f)));
+}
+
 static bool find_buffer(finder *f, const loops_outer *outer) {
   arena *a = f->context->arena;
   plan_var *buffer = outer->var;
@@ -287,7 +296,8 @@ static bool find_buffer(finder *f, const loops_outer *outer) {
   if (is_needed && buffer->rank &&
       !find_ends(f, outer, buffer->has_rows ? 0 : LOOPS_WHOLE, is_cuda || buffer->has_rows, ends))
     return false;
-  buffer->first = ends[0], buffer->last = ends[1];
+  buffer->first = plan_map(a, ends[0], decided, f);
+ buffer->last = plan_map(a, ends[1], decided, f);
   if (is_cuda && buffer->rank && buffer->is_written) buffer->is_filled = filling_test(f, buffer);
   return true;
 }

@@ -1,8 +1,12 @@
 #include "loops/region.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "plan/cost.h"
+#include "plan/shape.h"
 
 bool loops_give_up(loops_region *r, const char *format, ...) {
   char text[1024];
@@ -18,6 +22,26 @@ loops_outer *loops_outer_of(loops_region *r, const plan_var *var) {
   VEC_EACH (outer, &r->outers)
     if (outer->var == var) return outer;
   return NULL;
+}
+
+void loops_guess_sizes(loops_region *r) {
+  arena *a = r->context->arena;
+  plan_uses uses = plan_uses_in(a, r->block);
+  VEC_EACH (outer, &r->outers) {
+    uint32_t deepest = 0;
+    VEC_EACH (use, &uses) {
+      uint32_t depth = 0;
+      bool is_bound = false;
+      for (const plan_place *at = use->place; at; at = at->outer) {
+        if (!at->loop || !at->loop->var || plan_is_short(a, at->loop)) continue;
+        is_bound |= plan_mentions(at->loop->upper, outer->var);
+        depth += 1 + (plan_typical(at->loop->upper) >= LOOPS_USUAL_LENGTH);
+      }
+      if (is_bound && depth > deepest) deepest = depth;
+    }
+    outer->is_size = deepest && outer->var->role == PLAN_PARAMETER;
+    if (deepest == 1 && isnan(outer->guess)) outer->var->typical = LOOPS_USUAL_LENGTH;
+  }
 }
 
 static plan_block keep_needed(arena *a, plan_block block, const plan_vars *needed) {

@@ -5,7 +5,8 @@
 #include "loops/source.h"
 #include "plan/space.h"
 
-enum { LOOPS_USUAL_SIZE = 1000 }; // of a parameter about which nothing is known
+// Of a parameter about which nothing is known: the side of a nest, or the length of a lone loop.
+enum { LOOPS_USUAL_SIZE = 1000, LOOPS_USUAL_LENGTH = 1000000 };
 
 // A variable or a field from outside the region, or the array that one is or points to.
 typedef struct loops_outer {
@@ -16,6 +17,7 @@ typedef struct loops_outer {
   CXCursor root;           // the variable at the start of the path
   bool is_exposed;         // a store through a pointer may change it
   bool is_read_after;
+  bool is_size; // it bounds a loop
   double guess; // its likely value, or NAN
 } loops_outer;
 
@@ -43,7 +45,8 @@ typedef struct loops_region {
   VEC(loops_private) privates;
   plan_space assumed; // of the parameters; the job checks it
   VEC(loops_obstacle) obstacles;
-  plan job;
+  bool has_found_axes;
+ plan job;
   const char *reason;
 } loops_region;
 
@@ -55,6 +58,8 @@ bool loops_privatise(loops_region *r);
 void loops_normalise(loops_region *r);
 // Gives flat arrays their rows back.
 bool loops_delinearise(loops_region *r);
+// Marks the parameters that are sizes, and gives the unknown ones their typical values.
+void loops_guess_sizes(loops_region *r);
 // Makes the job's body: stages, and the loops around them.
 bool loops_schedule(loops_region *r);
 // Finds which elements of each buffer are touched, and completes the job.

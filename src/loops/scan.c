@@ -216,24 +216,14 @@ plan_stmt *loops_scan_stage(plan_context *c, loops_atoms atoms, uint32_t axes, p
   return has_failed ? NULL : whole.items[0];
 }
 
-static const plan_expr *outermost(plan_context *c, plan_op op, const plan_expr *one,
-                                  const plan_expr *other, plan_space known) {
-  arena *a = c->arena;
-  if (!one) return other;
-  for (int side = 0; side < 2; side++)
-    if (plan_space_implies(c, known, plan_difference(a, side ? one : other, side ? other : one)))
-      return side == (op == PLAN_MIN) ? other : one;
-  return plan_binary(a, op, one, other);
-}
-
 plan_stmt *loops_scan_steps(plan_context *c, loops_atoms atoms, plan_var *var, plan_space known) {
   bool has_failed = false;
   scanner s = {c, known, {0}, &has_failed};
   const plan_expr *lower = NULL, *upper = NULL;
   VEC_EACH (atom, &atoms) {
     plan_space shadow = shadow_of(c, *atom, 0);
-    lower = outermost(c, PLAN_MIN, lower, bound_of(&s, shadow, var, 1), known);
-    upper = outermost(c, PLAN_MAX, upper, bound_of(&s, shadow, var, -1), known);
+    lower = plan_space_outermost(c, known, PLAN_MIN, lower, bound_of(&s, shadow, var, 1));
+    upper = plan_space_outermost(c, known, PLAN_MAX, upper, bound_of(&s, shadow, var, -1));
   }
   return has_failed ? NULL : plan_for(c->arena, var, lower, upper, (plan_block){0});
 }

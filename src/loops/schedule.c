@@ -18,6 +18,7 @@ typedef struct context {
   plan_space known;
   uint32_t depth;
   double resident_bytes;
+ bool *has_found_axes; // in any option
 } context;
 
 typedef struct option {
@@ -102,7 +103,8 @@ static option stage_with(const context *x, loops_atoms atoms, uint32_t axes, pla
     VEC_PUSH(a, &stage->stage->shared,
              (plan_shared){*buffer, update_of(x, atoms, *buffer), element});
   }
-  double seconds = plan_seconds(c, c->target, plan_just(a, whole), x->resident_bytes);
+  *x->has_found_axes |= axes != 0;
+ double seconds = plan_seconds(c, c->target, plan_just(a, whole), x->resident_bytes);
   return (option){plan_just(a, whole), axes ? seconds : seconds * sequential_handicap};
 }
 
@@ -147,12 +149,13 @@ static option in_steps(const context *x, loops_group group, const loops_time *or
   plan_stmt *loop = loops_follow_order(x->graph, &group, order, x->known);
   if (!loop) return impossible;
   plan_set_typical(loop);
-  context inner = {x->graph, plan_space_in_loop(c->arena, x->known, loop), x->depth + 1,
-                   x->resident_bytes};
+  context inner = {x->graph, plan_space_in_loop(c->arena, x->known, loop), x->depth + 1, x->resident_bytes, x->has_found_axes};
   option body = schedule_group(&inner, group);
   if (!loops_is_parallel(body.block)) return impossible;
   loop->body = body.block;
-  return (option){plan_just(c->arena, loop), plan_turns(loop) * body.seconds};
+  plan_block whole = plan_just(c->arena, loop);
+  double handicap = body.seconds / plan_seconds(c, c->target, body.block, x->resident_bytes);
+  return (option){whole, handicap * plan_seconds(c, c->target, whole, x->resident_bytes)};
 }
 
 // Atoms that cannot be parted.
@@ -268,8 +271,8 @@ static option schedule_block(loops_region *r, plan_block block, bool splits) {
   loops_graph g = {.context = r->context};
   if (!loops_analyse(&g, block, splits)) return impossible;
   VEC_EACH (stmt, &block) plan_set_typical(*stmt);
-  note_obstacles(r, &g);
-  context x = {&g, r->assumed, 0, 0};
+  if (!r->obstacles.count) note_obstacles(r, &g);
+  context x = {&g, r->assumed, 0, 0, &r->has_found_axes};
   return schedule_group(&x, (loops_group){g.atoms, g.dependences});
 }
 
@@ -312,6 +315,6 @@ bool loops_schedule(loops_region *r) {
   r->job.body = plan_fuse_threads(c, best.block);
   if (loops_is_parallel(r->job.body)) return true;
   const char *obstacle = loops_obstacle_at(r, loops_line(r->statements.items[0]));
-  return loops_give_up(
-      r, "%s", obstacle ? obstacle : "no loop in it has independent turns that are worth sharing");
+  if (!obstacle) return loops_give_up(r, "no loop in it has independent turns that are worth sharing");
+  return loops_give_up(r, "%s%s", obstacle, r->has_found_axes ? "; what is parallel in it would not gain" : "");
 }

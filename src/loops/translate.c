@@ -69,6 +69,7 @@ static attempt analyse(translator *t, loops_cursors statements) {
   if (!result.is_lowered) return result;
   loops_normalise(r);
   if (!loops_delinearise(r)) return result;
+  loops_guess_sizes(r);
   result.seconds = plan_sequential_seconds(t->context, r->block);
   result.is_parallel = loops_schedule(r) && gains(t, r, result.seconds) && loops_find_extents(r);
   if (result.is_parallel) result.seconds = parallel_seconds(r);
@@ -132,9 +133,20 @@ static void report(translator *t, const attempt *one) {
                loops_line(r->statements.items[0]), r->reason);
 }
 
+// The `do { ... } while (0)` of a macro.
+static bool runs_once(arena *a, CXCursor loop) {
+  if (loop.kind != CXCursor_DoStmt) return false;
+  CXCursor test = loops_bare(a, loops_children(a, loop).items[1]);
+  if (test.kind != CXCursor_IntegerLiteral) return false;
+  CXEvalResult value = clang_Cursor_Evaluate(test);
+  bool is_zero = value && !clang_EvalResult_getAsLongLong(value);
+  if (value) clang_EvalResult_dispose(value);
+  return is_zero;
+}
+
 static void settle(translator *t, CXCursor statement, const attempt *one, bool is_in_braces) {
   bool was_weighed = t->is_weighed;
-  if (loops_is_loop(statement)) report(t, one);
+  if (loops_is_loop(statement) && (one->is_parallel || !runs_once(t->context->arena, statement))) report(t, one);
   if (one->is_parallel) return replace(t, one->region, is_in_braces);
   t->is_weighed |= one->region &&
                    (one->region->job.original.count || t->options->objection ||
@@ -142,6 +154,16 @@ static void settle(translator *t, CXCursor statement, const attempt *one, bool i
                    (!one->is_lowered || !plan_block_has(one->region->block, PLAN_WHILE));
   visit(t, statement);
   t->is_weighed = was_weighed;
+}
+
+// The nests around one say more of its sizes than it does alone.
+static double seconds_beside(const attempt *one, const loops_region *whole) {
+  loops_region *r = one->region;
+  VEC_EACH (own, &r->outers)
+    VEC_EACH (other, &whole->outers)
+      if (own->is_size && other->is_size && strcmp(own->path, other->path) == 0)
+        own->var->typical = other->var->typical;
+  return one->is_parallel ? parallel_seconds(r) : plan_sequential_seconds(r->context, r->block);
 }
 
 // Makes one job of the parallel nest at `from` and those that follow, if that is no slower. Returns
@@ -153,9 +175,10 @@ static uint32_t join(translator *t, loops_cursors statements, const attempt *sin
        i++)
     if (singles[i].is_parallel) to = i + 1;
   if (to == from + 1) return 0;
-  double apart = 0;
-  for (uint32_t i = from; i < to; i++) apart += singles[i].seconds;
   attempt joined = analyse(t, (loops_cursors){statements.items + from, to - from, 0});
+  double apart = 0;
+  for (uint32_t i = from; joined.is_parallel && i < to; i++)
+    apart += seconds_beside(&singles[i], joined.region);
   if (!joined.is_parallel || joined.seconds > apart * (t->context->target == PLAN_CUDA ? 1 : 0.9) ||
       (joined.region->job.probes.count && t->context->target == PLAN_OPENMP))
     return 0;

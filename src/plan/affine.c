@@ -158,11 +158,21 @@ const plan_expr *plan_offset(arena *a, const plan_var *var, const plan_expr *con
   return offset;
 }
 
+static const plan_expr *without_clamp(void *context, const plan_expr *e) {
+  for (int side = 0; side < 2 && (e->op == PLAN_MIN || e->op == PLAN_MAX); side++)
+    if (plan_is_fixed(e->args[side])) return plan_unclamped(context, e->args[!side]);
+  return NULL;
+}
+
+const plan_expr *plan_unclamped(arena *a, const plan_expr *e) {
+  return plan_map(a, e, without_clamp, a);
+}
+
 int64_t plan_stride(arena *a, const plan_expr *ref, const plan_var *var) {
   int64_t stride = 0;
   for (uint32_t d = 0; d < ref->count; d++) {
-    plan_affine subscript = plan_affine_of(a, ref->args[d]);
-    const plan_expr *size = ref->var->sizes[d];
+    plan_affine subscript = plan_affine_of(a, plan_unclamped(a, ref->args[d]));
+ const plan_expr *size = ref->var->sizes[d];
     if (!plan_is_linear_in(subscript, var) || (stride && (!size || size->op != PLAN_INTEGER)))
       return PLAN_FAR;
     stride = (stride ? stride * size->integer : 0) + plan_factor_of(subscript, var);

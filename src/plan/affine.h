@@ -33,6 +33,8 @@ const plan_expr *plan_plus(arena *a, const plan_expr *e, int64_t constant);
 const plan_expr *plan_sum(arena *a, const plan_expr *left, const plan_expr *right);
 const plan_expr *plan_minus(arena *a, const plan_expr *left, const plan_expr *right);
 
+// What a subscript is away from the edges at which it is clamped.
+const plan_expr *plan_unclamped(arena *a, const plan_expr *e);
 // An element's distance from the start of its array, in elements, as a long.
 const plan_expr *plan_offset(arena *a, const plan_var *var, const plan_expr *const *subscripts);
 // How far a reference moves, in elements, when the variable goes up by one; PLAN_FAR if that is

@@ -181,7 +181,7 @@ static double elements(arena *a, const plan_use *use, const plan_place *limit) {
                         plan_mentions_role(use->ref, PLAN_LOCAL)))
       all *= plan_turns(place->loop);
   for (uint32_t d = 0; d < use->ref->count; d++) {
-    plan_affine subscript = plan_affine_of(a, use->ref->args[d]);
+    plan_affine subscript = plan_affine_of(a, plan_unclamped(a, use->ref->args[d]));
     double range = 1, size = use->ref->var->sizes[d] ? plan_typical(use->ref->var->sizes[d]) : NAN;
     for (const plan_place *place = use->place; place != limit; place = place->outer)
       if (place->loop && place->loop->var)
@@ -256,11 +256,11 @@ static void count_bins(counter *n, const plan_stmt *stage) {
     n->work.bins = fmax(n->work.bins, elements(n->context->arena, use, NULL));
     n->work.bin_bytes = use->ref->type->bytes;
   }
-  if (n->target == PLAN_OPENMP) n->work.scalars += 8 * n->work.bins * n->context->machine.threads;
-}
+  }
 
 static double stage_seconds(plan_context *c, plan_target target, const plan_stmt *stage,
                             double resident_bytes) {
+  stage = plan_promote(c, stage);
   counter n = {c, target, stage, .overlap = 1, .reuse = 1, .work.threads = 1};
   plan_product product;
   for (uint32_t i = 0; i < stage->stage->axes; i++)
@@ -292,6 +292,25 @@ double plan_bytes(plan_context *c, plan_block block) {
   return footprint_of(c->arena, block, NULL).all;
 }
 
+static bool bounds_mention(plan_block block, const plan_var *var) {
+  VEC_EACH (s, &block)
+    if (plan_mentions((*s)->lower, var) || plan_mentions((*s)->upper, var) || bounds_mention((*s)->body, var))
+      return true;
+  return false;
+}
+
+// Where the turns differ in size, two of them give the mean of any cubic (Gauss's rule).
+static double turn_seconds(plan_context *c, plan_target target, const plan_stmt *loop, double resident_bytes) {
+  if (!bounds_mention(loop->body, loop->var)) return plan_seconds(c, target, loop->body, resident_bytes);
+  double middle = loop->var->typical, reach = plan_turns(loop) / sqrt(12), seconds = 0;
+  for (int side = -1; side <= 1; side += 2) {
+    loop->var->typical = middle + side * reach;
+    seconds += plan_seconds(c, target, loop->body, resident_bytes) / 2;
+  }
+  plan_set_typical(loop);
+  return seconds;
+}
+
 double plan_seconds(plan_context *c, plan_target target, plan_block block, double resident_bytes) {
   double seconds = 0;
   VEC_EACH (item, &block) {
@@ -305,7 +324,7 @@ double plan_seconds(plan_context *c, plan_target target, plan_block block, doubl
       seconds += plan_seconds(c, target, s->body, resident_bytes);
     else {
       double bytes = resident_bytes ? resident_bytes : plan_bytes(c, plan_just(c->arena, *item));
-      seconds += plan_turns(s) * plan_seconds(c, target, s->body, bytes);
+      seconds += plan_turns(s) * turn_seconds(c, target, s, bytes);
     }
   }
   return seconds;

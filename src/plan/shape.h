@@ -49,6 +49,15 @@ typedef struct plan_lanes {
 } plan_lanes;
 
 plan_lanes plan_lanes_of(plan_context *c, const plan_stmt *stage);
+// The items of a stage that are clear of its edges, and the simpler statements that do for them.
+typedef struct plan_inside {
+  const plan_expr *test; // of the outer axes; or NULL
+  plan_range lanes;      // of the innermost; either end may be NULL
+  plan_block item;
+} plan_inside;
+
+// False if the edges are no different.
+bool plan_peel(plan_context *c, const plan_stmt *stage, plan_inside *inside);
 // Whether a compiler can be asked to unroll the loop completely.
 bool plan_is_short(arena *a, const plan_stmt *loop);
 // Whether some items have much more to do than others.

@@ -132,6 +132,16 @@ plan_space plan_space_gist(plan_context *c, plan_space space, plan_space known) 
   return kept;
 }
 
+const plan_expr *plan_space_outermost(plan_context *c, plan_space known, plan_op op, const plan_expr *one,
+                                  const plan_expr *other) {
+  arena *a = c->arena;
+  if (!one) return other;
+  for (int side = 0; side < 2; side++)
+    if (plan_space_implies(c, known, plan_difference(a, side ? one : other, side ? other : one)))
+      return side == (op == PLAN_MIN) ? other : one;
+  return plan_binary(a, op, one, other);
+}
+
 plan_space plan_space_side(arena *a, plan_space space, const plan_var *var, int sign) {
   plan_space side = {0};
   VEC_EACH (sum, &space)

@@ -27,6 +27,9 @@ bool plan_space_implies(plan_context *c, plan_space space, plan_affine sum);
 plan_space plan_space_without(plan_context *c, plan_space space, const plan_var *var);
 // What `space` says that `known` does not.
 plan_space plan_space_gist(plan_context *c, plan_space space, plan_space known);
+// The PLAN_MIN or PLAN_MAX of the two, or just one if the space says which. `one` may be NULL.
+const plan_expr *plan_space_outermost(plan_context *c, plan_space known, plan_op op, const plan_expr *one,
+                                  const plan_expr *other);
 // The part that bounds a variable from below, for a `sign` of 1, or from above, for -1.
 plan_space plan_space_side(arena *a, plan_space space, const plan_var *var, int sign);
 // The lower bound of a loop, or its upper, from such a part; NULL if it is empty.

@@ -15,27 +15,28 @@ typedef struct pattern {
   plan_affine own[PLAN_MOST_RANK];
 } pattern;
 
+// An end that takes more to say is given as the end of the array.
+enum { MOST_END_SIZE = 11 };
+
+static const plan_expr *if_short(const plan_expr *e) {
+  return e && plan_size(e) <= MOST_END_SIZE ? e : NULL;
+}
+
 static span span_of(arena *a, plan_affine sum, const plan_place *place) {
   return (span){plan_extreme(a, sum, place, -1), plan_extreme(a, sum, place, 1)};
 }
 
-static const plan_expr *wider(arena *a, const plan_expr *one, const plan_expr *other, plan_op op) {
-  if (!one || !other) return NULL;
-  plan_affine gap = plan_difference(a, one, other);
-  if (gap.terms.count) return plan_binary(a, op, one, other);
-  return (gap.constant < 0) == (op == PLAN_MIN) ? one : other;
-}
-
-static span joined(arena *a, span one, span other) {
-  return (span){wider(a, one.first, other.first, PLAN_MIN),
-                wider(a, one.last, other.last, PLAN_MAX)};
+static span joined(plan_context *c, plan_space known, span one, span other) {
+  if (!one.first || !one.last || !other.first || !other.last) return (span){0};
+  return (span){plan_space_outermost(c, known, PLAN_MIN, one.first, other.first),
+                plan_space_outermost(c, known, PLAN_MAX, one.last, other.last)};
 }
 
 static pattern pattern_of(arena *a, const plan_stmt *stage, const plan_use *use) {
   pattern p = {.kind = ELEMENT};
   bool moves = false, is_spread = false, overlaps = false, is_known = true;
   for (uint32_t d = 0; d < use->ref->count; d++) {
-    plan_affine subscript = plan_affine_of(a, use->ref->args[d]), rest = {0};
+    plan_affine subscript = plan_affine_of(a, plan_unclamped(a, use->ref->args[d])), rest = {0};
     rest.constant = subscript.constant;
     bool has_axis = false, has_inner = false, is_dense = false;
     VEC_EACH (term, &subscript.terms) {
@@ -60,7 +61,8 @@ static pattern pattern_of(arena *a, const plan_stmt *stage, const plan_use *use)
   return p;
 }
 
-static void merge(arena *a, pattern *into, const pattern *more, uint32_t rank) {
+static void merge(plan_context *c, plan_space known, pattern *into, const pattern *more, uint32_t rank) {
+  arena *a = c->arena;
   bool is_same = true, is_dense = false;
   for (uint32_t d = 0; d < rank; d++) {
     plan_affine gap = plan_affine_add(a, into->own[d], -1, more->own[d]);
@@ -69,8 +71,8 @@ static void merge(arena *a, pattern *into, const pattern *more, uint32_t rank) {
                    !plan_equal(into->item[d].last, more->item[d].last);
     is_same &= !differs;
     VEC_EACH (term, &into->own[d].terms) is_dense |= differs && term->factor * term->factor == 1;
-    into->all[d] = joined(a, into->all[d], more->all[d]);
-    into->item[d] = joined(a, into->item[d], more->item[d]);
+    into->all[d] = joined(c, known, into->all[d], more->all[d]);
+    into->item[d] = joined(c, known, into->item[d], more->item[d]);
   }
   if (more->kind > into->kind) into->kind = more->kind;
   if (!is_same && into->kind == ELEMENT) into->kind = is_dense ? NEIGHBOURHOOD : CHUNK;
@@ -79,7 +81,7 @@ static void merge(arena *a, pattern *into, const pattern *more, uint32_t rank) {
 static const char *spans_text(arena *a, const span *spans, uint32_t rank) {
   plan_text text = {0};
   for (uint32_t d = 0; d < rank; d++) {
-    bool is_known = spans[d].first && spans[d].last;
+    bool is_known = if_short(spans[d].first) && if_short(spans[d].last);
     plan_write_item(a, &text, ",", is_known ? plan_describe(a, spans[d].first) : "*");
     if (is_known) plan_write(a, &text, ":%s", plan_describe(a, spans[d].last));
   }
@@ -97,21 +99,22 @@ static bool is_own_result(const plan_uses *uses, const plan_use *read) {
   return false;
 }
 
-static void describe(arena *a, const plan_stmt *stage, const plan_uses *uses, const plan_use *first,
+static void describe(plan_context *c, const plan_stmt *stage, const plan_uses *uses, const plan_use *first,
                      plan_text *text) {
   static const char *const names[] = {"element", "neighbourhood", "chunk", "full", "shared"};
+  arena *a = c->arena;
   const plan_var *var = first->ref->var;
   pattern p = pattern_of(a, stage, first);
   VEC_EACH (use, uses) {
     if (use->ref->var != var || use->is_write != first->is_write) continue;
     if (!use->is_write && is_own_result(uses, use)) continue;
     pattern more = pattern_of(a, stage, use);
-    merge(a, &p, &more, var->rank);
+    merge(c, plan_space_at(a, use->place), &p, &more, var->rank);
   }
   for (uint32_t d = 0; d < var->rank; d++) {
     if (p.kind == NEIGHBOURHOOD && p.own[d].terms.count)
       p.all[d] = span_of(a, p.own[d], first->place);
-    if ((p.all[d].first && p.all[d].last) || !var->sizes[d]) continue;
+    if ((if_short(p.all[d].first) && if_short(p.all[d].last)) || !var->sizes[d]) continue;
     p.all[d] = (span){plan_number(a, 0), plan_plus(a, var->sizes[d], -1)};
   }
   // Items that write different elements each own theirs, wherever those are.
@@ -135,7 +138,7 @@ const char *plan_species(plan_context *c, const plan_stmt *stage) {
       continue;
     if (!use->is_write && (plan_shared_of(stage, var) || is_own_result(&uses, use))) continue;
     VEC_PUSH(a, &seen[use->is_write], var);
-    describe(a, stage, &uses, use, &sides[use->is_write]);
+    describe(c, stage, &uses, use, &sides[use->is_write]);
   }
   return plan_format(a, "%s -> %s", sides[0].count ? plan_string(a, sides[0]) : "0:0|void",
                      sides[1].count ? plan_string(a, sides[1]) : "0:0|void");

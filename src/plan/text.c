@@ -1,6 +1,7 @@
 #include "plan/text.h"
 
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -60,19 +61,27 @@ static int break_in(const char *line, int room) {
   return best;
 }
 
+static int last_space(const char *line, int room) {
+  while (room > 2 && line[room] != ' ') room--;
+  return room > 2 ? room : 0;
+}
+
 const char *plan_wrapped(arena *a, const char *code) {
   plan_text text = {0};
   while (*code) {
     int indent = (int)strspn(code, " "), more = 0;
     code += indent;
     int length = (int)strcspn(code, "\n");
-    for (int at; indent + more + length > COLUMNS && !strchr("#/", *code) &&
-                 (at = break_in(code, COLUMNS - indent - more));
-         more = 4) {
-      plan_write(a, &text, "%*s%.*s\n", indent + more, "", at, code);
+    bool is_comment = *code == '/', is_directive = *code == '#';
+    const char *lead = "";
+    while (indent + more + length > COLUMNS && !is_directive) {
+      int at = (is_comment ? last_space : break_in)(code, COLUMNS - indent - more);
+      if (!at) break;
+      plan_write(a, &text, "%*s%s%.*s\n", indent, "", lead, at, code);
       code += at + 1, length -= at + 1;
+      lead = is_comment ? "//  " : "    ", more = 4;
     }
-    plan_write(a, &text, "%*s%.*s\n", length ? indent + more : 0, "", length, code);
+    plan_write(a, &text, "%*s%s%.*s\n", length ? indent : 0, "", lead, length, code);
     code += length + (code[length] != '\0');
   }
   return plan_string(a, text);

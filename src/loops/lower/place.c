@@ -265,11 +265,12 @@ lower_place lower_object(lowerer *l, CXCursor lvalue) {
   return place;
 }
 
+// Rows of variable size are the same only if they come from one declaration.
 static bool is_same_type(CXType one, CXType other) {
-  if (loops_is_array(one) && loops_is_array(other))
-    return clang_getArraySize(one) == clang_getArraySize(other) && clang_getArraySize(one) > 0 &&
-           is_same_type(target_type(one), target_type(other));
-  return clang_equalTypes(clang_getUnqualifiedType(one), clang_getUnqualifiedType(other));
+  if (clang_equalTypes(clang_getUnqualifiedType(one), clang_getUnqualifiedType(other))) return true;
+  return loops_is_array(one) && loops_is_array(other) && clang_getArraySize(one) > 0 &&
+         clang_getArraySize(one) == clang_getArraySize(other) &&
+         is_same_type(target_type(one), target_type(other));
 }
 
 static lower_place pointer_of(lowerer *l, CXCursor expression) {

@@ -18,13 +18,6 @@ static const plan_expr *from_tile(void *context, const plan_expr *e) {
   return plan_element(r->arena, r->tile, subscripts);
 }
 
-static const plan_expr *outermost(arena *a, plan_op op, const plan_expr *one,
-                                  const plan_expr *other) {
-  plan_affine gap = plan_difference(a, one, other);
-  if (gap.terms.count) return plan_binary(a, op, one, other);
-  return (gap.constant < 0) == (op == PLAN_MIN) ? one : other;
-}
-
 const char *plan_emit_tile(plan_frame *f, const plan_tile *tile) {
   plan_printer *p = &f->printer, *caller = &f->emitter->printer;
   arena *a = p->arena;
@@ -41,8 +34,8 @@ const char *plan_emit_tile(plan_frame *f, const plan_tile *tile) {
     plan_bind(p, own->var, own->var->name);
     place[d] = plan_ref(a, own->var);
     VEC_PUSH(a, &swaps, (plan_swap){plan_ref(a, other->var), place[d]});
-    lower[d] = outermost(a, PLAN_MIN, own->lower, other->lower);
-    extent[d] = plan_minus(a, outermost(a, PLAN_MAX, own->upper, other->upper), lower[d]);
+    lower[d] = plan_space_outermost(f->emitter->context, (plan_space){0}, PLAN_MIN, own->lower, other->lower);
+    extent[d] = plan_minus(a, plan_space_outermost(f->emitter->context, (plan_space){0}, PLAN_MAX, own->upper, other->upper), lower[d]);
     r.corner[d] =
         plan_plus(a, plan_verbatim(a, d ? "left_column" : "top_row", own->var->type), tile->low[d]);
   }

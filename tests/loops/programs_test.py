@@ -1,0 +1,93 @@
+"""Usage: programs_test.py MARGAY NVCC [CLASS...]
+
+Whole programs give the C compiler's results on each target, and their loops are explained rightly.
+"""
+
+import re
+from pathlib import Path
+
+from compiling import HERE, MARGAY, NVCC, Case, main
+
+BENCH = HERE.parents[1] / "bench/loops"
+
+
+def results(output: str) -> list[tuple[str, str]]:
+    """Without the times that the benchmark's programs print."""
+    return [(line.split()[0], line.split()[-1]) for line in output.splitlines()]
+
+
+class Programs(Case):
+    def build(self, source: Path, target: str, *flags: str) -> str:
+        self.output("cc", "-w", source, "-o", "plain", "-lm")
+        emit = ("--emit", "out.cu" if target == "cuda" else "out.c")
+        return self.cc("--explain", *emit, *flags, source, "-o", "parallel", "-lm", target=target)
+
+    def assert_explains(self, source: Path, explanation: str) -> None:
+        for number, line in enumerate(source.read_text().splitlines(), 2):
+            if wanted := re.match(r"\s*// ((parallel|sequential).*)", line):
+                self.assertIn(f"{source}:{number}: {wanted[1]}", explanation)
+
+    def assert_all_parallel(self, source: Path, explanation: str) -> None:
+        lines = source.read_text().splitlines()
+        numbers = (int(number) for number in re.findall(r":(\d+): parallel: ", explanation))
+        found = {sum(line.startswith("void ") for line in lines[:number]) for number in numbers}
+        self.assertEqual(len(found), sum(line.startswith("void ") for line in lines))
+
+    def checked(self, *words: str) -> str:
+        """Runs under `margay check`, which must find kernels and no bugs."""
+        result = self.command(MARGAY, "check", "--log", *words)
+        self.assertEqual(result.returncode, 0, result.stderr)
+        self.assertNotIn("running on the CPU", result.stderr)
+        self.assertIn("_line", result.stderr)
+        return result.stdout
+
+
+class OpenMP(Programs):
+    def test_constructs(self) -> None:
+        source = HERE / "constructs.c"
+        self.assert_explains(source, self.build(source, "openmp"))
+        wanted = self.output("./plain")
+        for setting in ("always", "never", ""):
+            self.assertEqual(self.output("./parallel", MARGAY_PARALLEL=setting), wanted)
+        flags = ("-fopenmp", "-Wall", "-Wno-unknown-pragmas", "-Werror", "-fsanitize=address")
+        self.output("cc", *flags, "out.c", "-o", "alone", "-lm")
+        self.assertEqual(self.output("./alone", MARGAY_PARALLEL="always"), wanted)
+
+    def test_kernels(self) -> None:
+        for source in (BENCH / "images.c", BENCH / "numeric.c"):
+            self.assert_all_parallel(source, self.build(source, "openmp"))
+            for size in ("8", "203"):
+                found = self.output("./parallel", size, MARGAY_PARALLEL="always")
+                self.assertEqual(results(found), results(self.output("./plain", size)))
+
+
+class Cuda(Programs):
+    def test_constructs(self) -> None:
+        source = HERE / "constructs.c"
+        self.assert_explains(source, self.build(source, "cuda", "--steady-votes"))
+        self.assertEqual(self.checked("./parallel"), self.output("./plain"))
+
+    def test_kernels(self) -> None:
+        for source in (BENCH / "images.c", BENCH / "numeric.c"):
+            self.assert_all_parallel(source, self.build(source, "cuda"))
+            found = self.checked("./parallel", "75")
+            self.assertEqual(results(found), results(self.output("./plain", "75")))
+
+    def test_emitted_source_needs_only_nvcc(self) -> None:
+        source = self.write(
+            "squares.c",
+            "#include <stdio.h>\n#include <stdlib.h>\nint main(int n, char **argv) {\n"
+            "  n *= 5000;\n  long *x = malloc(n * sizeof *x);\n"
+            "  for (int i = 0; i < n; i++) x[i] = (long)i * i;\n"
+            '  printf("%ld\\n", x[n - 1]);\n}\n',
+        )
+        self.cc("--emit", "out.cu", source, target="cuda")
+        self.output(NVCC, "out.cu", "-o", "alone", f"-L{NVCC.parents[1]}/lib")
+        self.assertEqual(self.checked("./alone"), f"{4999**2}\n")
+        bare = self.command("./alone", MARGAY_PARALLEL="always", CUDA_VISIBLE_DEVICES="")
+        self.assertEqual((bare.returncode, bare.stdout), (0, f"{4999**2}\n"))
+        self.assertIn("running on the CPU", bare.stderr)
+
+
+if __name__ == "__main__":
+    main()
