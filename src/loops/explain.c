@@ -69,5 +69,9 @@ const char *loops_explain(loops_region *r) {
     else if (obstacle)
       plan_write(a, &text, "%s:%u: sequential: %s\n", r->source->path, one->line, obstacle);
   }
-  return plan_format(a, "%s%s", plan_string(a, text), prediction(r));
+  loops_swap_guesses(r);
+  plan_write(a, &text, "%s", prediction(r));
+  loops_swap_guesses(r);
+  VEC_EACH (stmt, &r->job.body) plan_set_typical(*stmt);
+  return plan_string(a, text);
 }

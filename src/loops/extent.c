@@ -26,6 +26,14 @@ const plan_expr *loops_position(arena *a, const plan_var *buffer,
                                   : plan_cast(a, &plan_long, subscripts[dimension]);
 }
 
+const plan_expr *loops_narrow_position(arena *a, const plan_expr *ref, int dimension) {
+  const plan_expr *e = loops_position(a, ref->var, ref->args, dimension);
+  while (e->op == PLAN_CAST && plan_is_integer(e->args[0]->type) && e->args[0]->type != &plan_bool &&
+           e->type->class == PLAN_SIGNED && e->args[0]->type->bytes < e->type->bytes)
+      e = e->args[0];
+  return e;
+}
+
 // Loops that usually run are assumed to, which keeps the formulas short.
 static void add_needs(finder *f, const plan_use *use, plan_space space, corner *c) {
   loops_region *r = f->region;
@@ -199,14 +207,27 @@ static bool by_formula(finder *f, const plan_var *buffer, int dimension, bool is
   return ends[0] && ends[1];
 }
 
+// The type that all the places come from: the narrower it is, the faster they are searched.
+static const plan_type *place_type(finder *f, const plan_var *buffer, int dimension) {
+  const plan_type *type = NULL;
+  VEC_EACH (use, &f->uses) {
+    if (use->ref->var != buffer) continue;
+    const plan_expr *e = loops_narrow_position(f->context->arena, use->ref, dimension);
+    
+    if (type && type != e->type) return &plan_long;
+    type = e->type;
+  }
+  return type && type->bytes < 8 ? type : &plan_long;
+}
+
 static bool by_inspection(finder *f, plan_var *buffer, int dimension, const plan_expr *ends[2]) {
   arena *a = f->context->arena;
   loops_probe probe = {buffer, .dimension = dimension};
   for (int side = 0; side < 2; side++) {
     const char *name = plan_format(a, "%s_%s", buffer->name, side ? "last" : "first");
-    probe.ends[side] = plan_new_var(a, name, &plan_long, PLAN_BUFFER);
+    probe.ends[side] = plan_new_var(a, name, place_type(f, buffer, dimension), PLAN_BUFFER);
     probe.ends[side]->is_written = true;
-    ends[side] = plan_ref(a, probe.ends[side]);
+    ends[side] = plan_cast(a, &plan_long, plan_ref(a, probe.ends[side]));
   }
   if (!loops_inspect(f->region, (loops_probes){&probe, 1, 1}, &(plan_block){0})) return false;
   VEC_PUSH(a, &f->probes, probe);
@@ -308,9 +329,9 @@ static void add_inspection(finder *f) {
   VEC_EACH (probe, &f->probes)
     for (int side = 0; side < 2; side++) {
       VEC_PUSH(a, &r->job.probes, probe->ends[side]);
-      VEC_PUSH(a, &r->job.inspection,
-               plan_assign(a, plan_ref(a, probe->ends[side]),
-                           plan_number(a, side ? -FAR_AWAY : FAR_AWAY)));
+      const plan_type *type = probe->ends[side]->type;
+      const plan_expr *nowhere = type == &plan_long ? plan_number(a, side ? -FAR_AWAY : FAR_AWAY) : plan_identity(a, side ? PLAN_MAX : PLAN_MIN, type);
+      VEC_PUSH(a, &r->job.inspection, plan_assign(a, plan_ref(a, probe->ends[side]), nowhere));
     }
   plan_block body;
   loops_inspect(r, f->probes, &body);

@@ -16,3 +16,5 @@ const plan_expr *loops_position(arena *a, const plan_var *buffer,
                                 const plan_expr *const *subscripts, int dimension);
 // Statements that only update the probes. False if they would need what the region itself writes.
 bool loops_inspect(loops_region *r, loops_probes probes, plan_block *inspection);
+// The same value, in the type that it was widened from.
+const plan_expr *loops_narrow_position(arena *a, const plan_expr *ref, int dimension);

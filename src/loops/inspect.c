@@ -14,12 +14,12 @@ static plan_block probe_expr(slicer *s, const plan_expr *e) {
   VEC_EACH (use, &uses)
     VEC_EACH (probe, &s->probes) {
       if (use->ref->var != probe->buffer) continue;
-      const plan_expr *place = loops_position(a, use->ref->var, use->ref->args, probe->dimension);
+      const plan_expr *place = loops_narrow_position(a, use->ref, probe->dimension);
       plan_block both = {0};
       for (int side = 0; side < 2; side++) {
         const plan_expr *end = plan_ref(a, probe->ends[side]);
         VEC_PUSH(a, &both,
-                 plan_assign(a, end, plan_binary(a, side ? PLAN_MAX : PLAN_MIN, end, place)));
+                 plan_assign(a, end, plan_binary(a, side ? PLAN_MAX : PLAN_MIN, end, plan_cast(a, end->type, place))));
       }
       for (const plan_place *at = use->place; at; at = at->outer)
         both = plan_just(a, plan_if(a, at->test, both));
@@ -35,7 +35,8 @@ static plan_block slice(slicer *s, plan_block block) {
     plan_stmt *stmt = plan_new_stmt(a, **item);
     const plan_expr *parts[] = {stmt->lower, stmt->upper, stmt->value, stmt->target};
     plan_block probes = {0};
-    for (int i = 0; i < 4; i++) plan_append(a, &probes, probe_expr(s, parts[i]));
+    bool is_update = plan_update_of(a, stmt, &(plan_update){0}); // whose value has the target in it
+    for (int i = 0; i < 4 - is_update; i++) plan_append(a, &probes, probe_expr(s, parts[i]));
     VEC_EACH (probe, &probes) (*probe)->line = stmt->line;
     stmt->body = slice(s, stmt->body);
     stmt->other = slice(s, stmt->other);

@@ -44,6 +44,13 @@ void loops_guess_sizes(loops_region *r) {
   }
 }
 
+void loops_swap_guesses(loops_region *r) {
+  VEC_EACH (outer, &r->outers) {
+    double usual = outer->var->typical;
+    if (!isnan(outer->guess)) outer->var->typical = outer->guess, outer->guess = usual;
+  }
+}
+
 static plan_block keep_needed(arena *a, plan_block block, const plan_vars *needed) {
   plan_block kept = {0};
   VEC_EACH (item, &block) {

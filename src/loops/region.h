@@ -65,6 +65,19 @@ bool loops_schedule(loops_region *r);
 // Finds which elements of each buffer are touched, and completes the job.
 bool loops_find_extents(loops_region *r);
 
+// Other statements with the region's effect, among which the schedule chooses.
+typedef struct loops_variant {
+  plan_block block;
+  plan_vars temporaries;
+  const plan_expr *applies;
+} loops_variant;
+
+// These return whether they have changed anything.
+bool loops_unglue(loops_region *r, plan_block *block);
+bool loops_expand(loops_region *r, loops_variant *v);
+// Gives the parameters the values that the program is seen to, however small. A second call undoes it.
+void loops_swap_guesses(loops_region *r);
+
 // A test that runs the job, and is true if it has done the work.
 const char *loops_call_text(loops_region *r);
 const char *loops_explain(loops_region *r);

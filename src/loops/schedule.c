@@ -7,6 +7,7 @@
 #include "loops/scan.h"
 #include "loops/steps.h"
 #include "plan/cost.h"
+#include "plan/shape.h"
 
 enum { MOST_STEP_DEPTH = 4, MOST_CELL_DEPTH = 2, MANY_ITEMS = 256 };
 
@@ -131,6 +132,8 @@ static option as_stage(const context *x, loops_group group, uint32_t *found) {
       is_blocked = update_of(x, group.atoms, buffer) == PLAN_REF;
     }
     if (is_blocked) continue;
+    // A few votes of one item stay with it.
+    if (carried.count && reducing && plan_is_short(a, common.items[i])) continue;
     *(carried.count ? &reducing : &free) |= 1U << i;
     if (!carried.count) items *= plan_turns(common.items[i]);
     VEC_EACH (buffer, &carried) plan_add_var(a, &shared, *buffer);
@@ -281,35 +284,43 @@ plan_block loops_stages_for(loops_region *r, plan_block block) {
 }
 
 // Makes cells of the private scalars up to a depth, so that the loops inside them can be parted.
-static plan_block with_cells(loops_region *r, uint32_t depth, plan_vars *cells) {
+static plan_block with_cells(loops_region *r, plan_block block, uint32_t depth, plan_vars *cells) {
   arena *a = r->context->arena;
   plan_swaps swaps = {0};
   VEC_EACH (own, &r->privates) {
-    if (own->depth > depth || !plan_block_mentions(r->block, own->var)) continue;
+    if (own->depth > depth || !plan_block_mentions(block, own->var)) continue;
     plan_var *cell = plan_new_var(a, own->var->name, own->var->type, PLAN_BUFFER);
     cell->is_written = cell->is_apart = true;
     cell->first = cell->last = plan_number(a, 0);
     VEC_PUSH(a, cells, cell);
     VEC_PUSH(a, &swaps, (plan_swap){plan_ref(a, own->var), plan_ref(a, cell)});
   }
-  return plan_replace_block(a, r->block, swaps);
+  return plan_replace_block(a, block, swaps);
+}
+
+static void try_variant(loops_region *r, loops_variant v, option *best) {
+  uint32_t tried = 0;
+  for (uint32_t depth = 0; depth <= MOST_CELL_DEPTH; depth++) {
+    plan_vars cells = {0};
+    VEC_EACH (var, &v.temporaries) VEC_PUSH(r->context->arena, &cells, *var);
+    plan_block block = with_cells(r, v.block, depth, &cells);
+    if (depth && cells.count == tried) continue;
+    tried = cells.count;
+    for (int splits = 0; splits < 2; splits++) {
+      option one = schedule_block(r, block, splits);
+      if (one.seconds * novelty_handicap >= best->seconds) continue;
+      *best = one, r->job.temporaries = cells, r->job.applies = v.applies;
+    }
+  }
 }
 
 bool loops_schedule(loops_region *r) {
   plan_context *c = r->context;
   option best = impossible;
-  uint32_t tried = 0;
-  for (uint32_t depth = 0; depth <= MOST_CELL_DEPTH; depth++) {
-    plan_vars cells = {0};
-    plan_block block = with_cells(r, depth, &cells);
-    if (depth && cells.count == tried) continue;
-    tried = cells.count;
-    for (int splits = 0; splits < 2; splits++) {
-      option one = schedule_block(r, block, splits);
-      if (one.seconds * novelty_handicap >= best.seconds) continue;
-      best = one, r->job.temporaries = cells;
-    }
-  }
+  loops_variant v = {.block = r->block};
+  try_variant(r, v, &best);
+  if (loops_unglue(r, &v.block)) try_variant(r, v, &best);
+  if (loops_expand(r, &v)) try_variant(r, v, &best);
   if (!isfinite(best.seconds)) return loops_give_up(r, "it is too large to analyse");
   r->job.original = r->block;
   r->job.body = plan_fuse_threads(c, best.block);

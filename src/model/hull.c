@@ -3,7 +3,7 @@
 #include <math.h>
 
 // A current x86 core, with 32-byte vectors.
-static const double vector_bytes_a_cycle = 90, scalars_a_cycle = 3.2, scattered_cycles = 2.5;
+static const double vector_bytes_a_cycle = 64, scalars_a_cycle = 3.2, scattered_cycles = 2.5;
 static const double merge_cycles = 2.5; // for each copy of a bin
 static const double own_cache_bytes = 512e3, shared_cache_bytes = 20e6;
 static const double fork_seconds = 2e-6, least_part_seconds = 4e-6;
@@ -15,7 +15,8 @@ double model_hull_cpu(const model_machine *machine, const model_work *work) {
   double stalled = resident > own_cache_bytes ? work->scattered * scattered_cycles : 0;
   double computing = fmax(fmax(issued, work->chain), stalled) / clock;
   // The shared cache gives each core about twice what memory does.
-  double near = work->repeated_bytes, far = 0;
+  double far = work->bytes > shared_cache_bytes ? work->repeated_bytes : 0;
+  double near = work->repeated_bytes - far;
   if (!work->resident_bytes || resident > shared_cache_bytes)
     far += work->bytes;
   else if (resident > own_cache_bytes)

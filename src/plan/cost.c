@@ -125,6 +125,16 @@ static bool count_accesses(counter *n, const plan_uses *uses, const plan_stmt *l
   return is_dense;
 }
 
+// A C compiler will not vectorise a loop that reads what it writes at another pace.
+static bool may_collide(arena *a, const plan_uses *uses, const plan_stmt *s, const plan_stmt *loop) {
+  const plan_expr *target = s->target ? plan_root(s->target) : NULL;
+  VEC_EACH (use, uses)
+    if (target && loop && loop->var && use->ref->var == target->var &&
+        plan_stride(a, use->ref, loop->var) != plan_stride(a, target, loop->var))
+      return true;
+  return false;
+}
+
 static void count_stmt(counter *n, const plan_stmt *s, const plan_stmt *loop, double times,
                        bool can_vectorise) {
   arena *a = n->context->arena;
@@ -138,9 +148,9 @@ static void count_stmt(counter *n, const plan_stmt *s, const plan_stmt *loop, do
   double wait =
       loop && s->target && !is_axis ? latency(a, s->value, plan_root(s->target), loop) : -1;
   if (wait > 0) n->work.chain += times * wait / n->overlap;
-  bool is_vector = can_vectorise && !t.calls && (n->lane ? n->is_vector : wait <= 1);
+  bool is_vector = can_vectorise && !t.calls && (n->lane ? n->is_vector : wait <= 1 && !may_collide(a, &uses, s, loop));
   double steps = t.floats + t.doubles + t.integers + accesses;
-  if (n->reuse > 1) steps = (t.floats + t.doubles + t.integers) * 0.8;
+  if (n->reuse > 1) steps = t.floats + t.doubles + t.integers;
   if (is_vector && (is_dense || n->lane)) {
     n->work.vector_bytes += steps * t.widest;
     n->work.scalars += is_dense ? 0 : 2 * accesses;
@@ -201,6 +211,7 @@ static double elements(arena *a, const plan_use *use, const plan_place *limit) {
 
 typedef struct footprint {
   double buffers, read, written, repeated, all;
+ double steady; // the same elements, whatever the loops around the block
 } footprint;
 
 static double repeated_bytes(arena *a, const plan_use *use, const plan_var *lane) {
@@ -213,6 +224,14 @@ static double repeated_bytes(arena *a, const plan_use *use, const plan_var *lane
   return (times - 1) * elements(a, use, NULL) * bytes;
 }
 
+// Whether the only counters in the reference are the block's.
+static bool is_own(arena *a, plan_block block, const plan_expr *ref) {
+  plan_uses uses = plan_uses_of(a, ref);
+  VEC_EACH (use, &uses)
+    if (use->ref->var->role == PLAN_ITERATOR && !plan_block_writes(block, use->ref->var)) return false;
+  return true;
+}
+
 static footprint footprint_of(arena *a, plan_block block, const plan_var *lane) {
   plan_uses uses = plan_uses_in(a, block);
   plan_vars seen = {0};
@@ -222,12 +241,17 @@ static footprint footprint_of(arena *a, plan_block block, const plan_var *lane) 
     if (var->role != PLAN_BUFFER || plan_has_var(&seen, var)) continue;
     VEC_PUSH(a, &seen, var);
     double most[2] = {0}, repeated = 0;
+ bool is_steady = true;
+ const plan_place *nest = NULL; // each goes over the buffer anew
     VEC_EACH (use, &uses) {
       if (use->ref->var != var) continue;
       most[use->is_write] = fmax(most[use->is_write], elements(a, use, NULL) * var->type->bytes);
-      repeated = fmax(repeated, repeated_bytes(a, use, lane));
+      is_steady &= is_own(a, block, use->ref);
+ if (use->place != nest) f.repeated += repeated, repeated = 0, nest = use->place;
+      repeated = fmax(repeated, repeated_bytes(a, use, lane) * (use->is_write ? 1.5 : 1));
     }
     f.buffers++;
+ if (is_steady) f.steady += fmax(most[0], most[1]);
     f.read += most[0], f.written += most[1], f.all += fmax(most[0], most[1]),
         f.repeated += repeated;
   }
@@ -281,7 +305,8 @@ static double stage_seconds(plan_context *c, plan_target target, const plan_stmt
   count_bins(&n, stage);
   footprint f = footprint_of(c->arena, stage->body, n.overlap > 1 ? n.lane : NULL);
   n.work.bytes = target == PLAN_CUDA ? f.read + f.written : f.all + f.written / 2;
-  n.work.repeated_bytes = n.reuse > 1 ? 0 : f.repeated;
+  if (target == PLAN_OPENMP && resident_bytes && f.all <= OWN_CACHE_BYTES) n.work.bytes -= f.steady;
+ n.work.repeated_bytes = n.reuse > 1 ? 0 : f.repeated;
   n.work.resident_bytes = resident_bytes;
   return target == PLAN_CUDA ? model_hull_gpu(c->gpu, &n.work, c->has_steady_votes)
                              : model_hull_cpu(&c->machine, &n.work);
@@ -337,6 +362,7 @@ double plan_sequential_seconds(plan_context *c, plan_block block) {
     plan_block nest = plan_just(c->arena, *stmt);
     plan_set_typical(*stmt);
     count_block(&n, nest, NULL, 1, true);
+    n.work.vector_bytes *= 1.4; // unlike a stage, it has only the 16-byte vectors of every x86
     footprint f = footprint_of(c->arena, nest, NULL);
     n.work.bytes = f.all + f.written / 2, n.work.repeated_bytes = f.repeated;
     seconds += model_hull_cpu(&c->machine, &n.work);

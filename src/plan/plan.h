@@ -42,7 +42,7 @@ typedef struct plan {
   const char *file, *function; // where it came from, for comments
   uint32_t line, last_line;
   plan_vars inputs;         // the parameters and buffers that a call passes
-  plan_vars temporaries;    // the other buffers, all of constant size
+  plan_vars temporaries;    // the other buffers
   const plan_expr *applies; // a test of the parameters, or NULL
   plan_block inspection;    // fills the cells of `probes`, which extents may mention
   plan_vars probes;

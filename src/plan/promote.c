@@ -1,27 +1,13 @@
 #include "plan/space.h"
 #include "plan/text.h"
 
-// Whether two references may be one element, in the same item.
-static bool may_meet(plan_context *c, const plan_stmt *stage, const plan_expr *element,
-                     const plan_use *use) {
-  arena *a = c->arena;
-  plan_space space = plan_space_join(a, plan_space_of_axes(a, stage), plan_space_at(a, use->place));
-  for (uint32_t d = 0; d < element->count; d++) {
-    plan_affine gap = plan_difference(a, element->args[d], use->ref->args[d]);
-    if (!plan_is_affine(gap)) continue;
-    space = plan_space_with(a, plan_space_with(a, space, gap),
-                            plan_affine_add(a, (plan_affine){0}, -1, gap));
-  }
-  return !plan_space_is_empty(c, space);
-}
-
 // Whether the statement can do with a copy of the element.
 static bool can_use_copy(plan_context *c, const plan_stmt *stage, const plan_expr *element,
                          plan_stmt *stmt) {
   plan_uses uses = plan_uses_in(c->arena, plan_just(c->arena, stmt));
   VEC_EACH (use, &uses)
     if (use->ref->var == element->var && !plan_equal(use->ref, element) &&
-        may_meet(c, stage, element, use))
+        plan_may_meet(c, plan_space_of_axes(c->arena, stage), element, use))
       return false;
   return true;
 }

@@ -122,6 +122,17 @@ bool plan_space_implies(plan_context *c, plan_space space, plan_affine sum) {
   return plan_space_is_empty(c, plan_space_join(c->arena, space, (plan_space){&opposite, 1, 1}));
 }
 
+bool plan_may_meet(plan_context *c, plan_space known, const plan_expr *element, const plan_use *use) {
+  arena *a = c->arena;
+  plan_space space = plan_space_join(a, known, plan_space_at(a, use->place));
+  for (uint32_t d = 0; d < element->count; d++) {
+    plan_affine gap = plan_difference(a, element->args[d], use->ref->args[d]);
+    if (!plan_is_affine(gap)) continue;
+    space = plan_space_with(a, plan_space_with(a, space, gap), plan_affine_add(a, zero, -1, gap));
+  }
+  return !plan_space_is_empty(c, space);
+}
+
 plan_space plan_space_gist(plan_context *c, plan_space space, plan_space known) {
   plan_space kept = {0};
   for (uint32_t i = 0; i < space.count; i++) {

@@ -23,6 +23,8 @@ bool plan_space_is_affine(plan_space space);
 // When isl gives up, the answers are "no".
 bool plan_space_is_empty(plan_context *c, plan_space space);
 bool plan_space_implies(plan_context *c, plan_space space, plan_affine sum);
+// Whether the use may be of that element, somewhere in the space. When isl gives up, it may.
+bool plan_may_meet(plan_context *c, plan_space known, const plan_expr *element, const plan_use *use);
 // The shadow of the space without a variable, which may have more points than the true one.
 plan_space plan_space_without(plan_context *c, plan_space space, const plan_var *var);
 // What `space` says that `known` does not.

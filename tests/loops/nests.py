@@ -153,6 +153,8 @@ class Case:
             own = output if self.chance(0.7) else self.pick(*"abcd")
             if depth > 1 and self.chance(0.25):
                 body += self.inner_sum(own, inputs)
+            elif depth > 1 and self.chance(0.15):
+                body += self.scratch(own, inputs)
             elif depth > 1 and (not part or self.chance(0.5)):
                 body += self.loop(depth - 1, own, inputs)
             else:
@@ -174,10 +176,27 @@ class Case:
         left = self.element(self.pick(*inputs))
         self.counters = [counter, outer[-1]]
         term = f"1u * {left} * {self.element(self.pick(*inputs))}"
+        other = self.statement(output, inputs) if self.chance(0.3) else ""
         self.counters = outer
         if self.chance(0.4):
             return [f"{head} {target} += {term};"]
-        return [f"T {name} = 1;", f"{head} {self.update(name, term)}", f"{target} = {name};"]
+        body = f"{head} {{ {self.update(name, term)} {other} }}"
+        return [f"T {name} = 1;", body, f"{target} = {name};"]
+
+    def scratch(self, output: str, inputs: str) -> list[str]:
+        """A row that is filled, and then read, in each turn."""
+        rows = [name for name, form in self.forms.items() if form == "line" and name != output]
+        if not rows:
+            return []
+        row, fill, use = self.pick(*rows), self.new_name("p"), self.new_name("p")
+        inputs = inputs.replace(row, "") if len(inputs) > 2 else inputs
+        self.counters.append(fill)
+        first = f"for (int {fill} = 1; {fill} < m; {fill}++) {row}[{fill}] = {self.value(inputs)};"
+        self.counters[-1] = use
+        read = f"{row}[{self.pick(use, use, f'm - {use}', f'{use} - 1')}]"
+        second = f"for (int {use} = 1; {use} < m; {use}++) {self.element(output)} += {read};"
+        self.counters.pop()
+        return [first, second]
 
     def function(self) -> str:
         body = []

@@ -27,6 +27,10 @@ static void add_all(cc_build *b, loops_words *words, loops_words more) {
   VEC_EACH (word, &more) VEC_PUSH(b->arena, words, *word);
 }
 
+bool cc_has_gpu(void) {
+  return access("/dev/nvidiactl", R_OK | W_OK) == 0;
+}
+
 // Not $CC, which is likely to be this command.
 static loops_words compiler(cc_build *b) {
   const char *name = getenv("MARGAY_CC");
@@ -119,6 +123,9 @@ static int compile_cuda(cc_build *b, const char *path, const char *text, const c
   add(b, &words, b->nvcc, "-O3", "-w", "-lineinfo", "-Xcompiler", "-fPIC", "-DMARGAY_KERNELS_ONLY",
       b->request->may_contract ? "-fmad=true" : "-fmad=false", "-c", saved(b, path, ".cu", text),
       "-o", kernels, NULL);
+  // Machine code saves the driver compiling at each first start, and PTX serves any other GPU.
+  add(b, &words, "-gencode=arch=compute_75,code=compute_75",
+      cc_has_gpu() ? "-arch=native" : "-gencode=arch=compute_75,code=sm_90", NULL);
   int status = run(b, words, false);
   if (!status) status = compile_c(b, path, text, rest);
   words = compiler(b);

@@ -25,3 +25,4 @@ int cc_compile(cc_build *b, const char *path, const loops_result *result, const 
 int cc_link(cc_build *b, loops_words objects);
 int cc_pass_on(cc_build *b, bool has_sources);
 void cc_clean_up(cc_build *b);
+bool cc_has_gpu(void);

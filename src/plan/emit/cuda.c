@@ -80,62 +80,6 @@ static const char *emit_team(plan_frame *f, const plan_team *team) {
                    extents_text(f, stage), "arguments", f->passed);
 }
 
-// The buffers that every item reads or writes at its own place, and nowhere else. With those, a
-// thread takes several items at once. Returns how many, or 0.
-static uint32_t packed_buffers(arena *a, const plan_stmt *stage, plan_block item,
-                               plan_vars *packed) {
-  const plan_stmt *axis = plan_axis(stage, 0);
-  if (stage->stage->axes > 1 || !plan_is_number(axis->lower, 0) ||
-      plan_block_has(item, PLAN_WHILE) || plan_block_has(item, PLAN_FOR))
-    return 0;
-  plan_uses uses = plan_uses_in(a, item);
-  plan_vars others = {0};
-  uint32_t widest = 0;
-  VEC_EACH (use, &uses)
-    if (use->ref->count != 1 || use->ref != use->whole || use->ref->type->class == PLAN_RECORD ||
-        !plan_same_value(a, use->ref->args[0], plan_ref(a, axis->var)) ||
-        plan_shared_of(stage, use->ref->var))
-      plan_add_var(a, &others, use->ref->var);
-  VEC_EACH (use, &uses) {
-    plan_var *var = use->ref->var;
-    if (var->role != PLAN_BUFFER || use->place || plan_has_var(&others, var)) continue;
-    if (use->is_write != plan_block_writes(item, var)) continue;
-    plan_add_var(a, packed, var);
-    widest = MAX_OF(widest, var->type->bytes);
-  }
-  return widest ? 16 / widest : 0;
-}
-
-static const char *packs_text(plan_printer *p, const plan_stmt *axis, plan_block item,
-                              plan_vars packed, uint32_t width) {
-  arena *a = p->arena;
-  plan_uses uses = plan_uses_in(a, item);
-  plan_text load = {0}, store = {0};
-  plan_swaps swaps = {0};
-  VEC_EACH (var, &packed) {
-    const char *name = plan_derived_name(p, *var, "pack");
-    const plan_expr *lane = plan_verbatim(a, plan_format(a, "%s.at[lane]", name), (*var)->type);
-    const plan_use *first = NULL;
-    VEC_EACH (use, &uses) {
-      if (use->ref->var != *var) continue;
-      if (!first) first = use;
-      VEC_PUSH(a, &swaps, (plan_swap){use->ref, lane});
-    }
-    const char *holes[] = {
-        "type",  plan_type_name(p, (*var)->type), "pack", name, "buffer", plan_name(p, *var),
-        "width", plan_format(a, "%u", width),     NULL};
-    bool is_set = first && first->is_write && !first->place;
-    plan_write(a, &load, "%s", plan_fill_from(a, true, is_set ? "new pack" : "load pack", holes));
-    if (plan_block_writes(item, *var))
-      plan_write(a, &store, "%s", plan_fill_from(a, true, "store pack", holes));
-  }
-  return PLAN_FILL(p, "packs", "type", axis->var->type->name, "name", plan_name(p, axis->var),
-                   "upper", plan_print_term(p, axis->upper), "width", plan_format(a, "%u", width),
-                   "load", plan_string(a, load), "packed",
-                   plan_print_block(p, plan_replace_block(a, item, swaps)), "store",
-                   plan_string(a, store), "single", plan_print_block(p, item));
-}
-
 // The pieces of the skeleton that each reduction and vote adds to.
 typedef struct sharing {
   plan_text start, clear, flush, finish, parameters, arguments, bytes;
@@ -190,18 +134,17 @@ static const char *emit_map(plan_frame *f) {
   arena *a = p->arena;
   const plan_stmt *stage = plan_with_innermost(c, f->stage, plan_best_axis(c, f->stage));
   const plan_stmt *axis = plan_axis(stage, stage->stage->axes - 1);
-  plan_vars totals = {0}, packed = {0};
+  plan_vars totals = {0};
   plan_block item = plan_with_totals(a, stage, &totals);
   sharing s = {0};
   for (uint32_t i = 0; i < totals.count; i++)
     share(f, &stage->stage->shared.items[i], totals.items[i], &s);
   bind_axes(p, stage);
-  uint32_t width = packed_buffers(a, stage, item, &packed);
-  const char *loops = width ? packs_text(p, axis, item, packed, width)
-                            : around(p, stage->stage->axes > 1 ? "thread loop" : "long thread loop",
-                                     axis, "x", plan_print_block(p, item));
-  const char *extents = extents_text(f, stage);
-  if (width) extents = plan_format(a, "margay_groups(%s, %u)", extents, width);
+  plan_packs packs = {.width = 1};
+  if (!plan_emit_packs(f, stage, item, &packs)) {
+    const char *inner = around(p, stage->stage->axes > 1 ? "thread loop" : "long thread loop", axis, "x", plan_print_block(p, item));
+    packs.loops = outer_axes(p, stage, "thread loop", inner), packs.groups = extents_text(f, stage);
+  }
   bool is_heavy = false;
   VEC_EACH (stmt, &item) is_heavy |= (*stmt)->body.count && plan_block_has(item, PLAN_WHILE);
   plan_uses uses = plan_uses_in(a, item);
@@ -211,9 +154,9 @@ static const char *emit_map(plan_frame *f) {
                      : totals.count ? "MARGAY_REDUCES"
                      : is_heavy     ? "MARGAY_HEAVY"
                                     : "MARGAY_LIGHT";
-  const char *launch = plan_format(a, "margay_launch(%s, %s)", kind, extents);
+  const char *launch = plan_format(a, "margay_launch(%s, %s)", kind, packs.groups);
   if (s.keeps_order)
-    launch = plan_format(a, "%s.alone_up_to(%d)", launch, PLAN_SHORT_SUM / MAX_OF(width, 1));
+    launch = plan_format(a, "%s.alone_up_to(%d)", launch, PLAN_SHORT_SUM / packs.width);
   const char *holes[] = {
       "name",
       f->name,
@@ -224,7 +167,7 @@ static const char *emit_map(plan_frame *f) {
       "launch",
       launch,
       "loops",
-      outer_axes(p, stage, "thread loop", loops),
+      packs.loops,
       "start",
       plan_string(a, s.start),
       "finish",

@@ -251,6 +251,21 @@ static const char *on_gpu(plan_emitter *e, const plan *job) {
                    plan_format(a, "%.3g", model_transfer_seconds(c->gpu, 0, 1)));
 }
 
+static const char *on_cpu(plan_printer *p, const plan *job) {
+  arena *a = p->arena;
+  plan_text start = {0};
+  VEC_EACH (item, &job->temporaries) {
+    const plan_var *var = *item;
+    if (!var->rank) {
+      plan_write(a, &start, "%s", bind_cell(p, var));
+      continue;
+    }
+    const char *name = plan_bind(p, var, var->name);
+    plan_write(a, &start, "%s", PLAN_FILL(p, "temporary", "declarator", plan_declarator(p, var, name, false), "name", name, "type", var->type->name, "count", plan_print(p, plan_plus(a, var->last, 1))));
+  }
+  return plan_format(a, "%s%s", plan_string(a, start), plan_print_block(p, job->body));
+}
+
 plan_emitter plan_new_emitter(plan_context *c) {
   plan_emitter e = {.context = c};
   e.printer = new_printer(&e);
@@ -277,9 +292,7 @@ void plan_emit(plan_emitter *e, const plan *job) {
                PLAN_FILL(p, "inspection", "body", plan_print_block(p, job->inspection)));
   plan_write(a, &checks, "%s", overlap_check(p, job));
   p->print_stage = print_stage;
-  VEC_EACH (var, &job->temporaries)
-    if (!p->is_cuda) plan_write(a, &checks, "%s", bind_cell(p, *var));
-  const char *body = p->is_cuda ? on_gpu(e, job) : plan_print_block(p, job->body);
+  const char *body = p->is_cuda ? on_gpu(e, job) : on_cpu(p, job);
   if (p->is_cuda) plan_write(a, &e->prototypes, "int %s(%s);\n", job->name, parameters);
   plan_write(a, &e->definitions, "%s\n",
              PLAN_FILL(p, "job", "origin", origin(e, job->line, job->last_line), "name", job->name,

@@ -219,6 +219,10 @@ const char *plan_print_term(plan_printer *p, const plan_expr *e) {
   return print(p, e, TERM);
 }
 
+const char *plan_print_factor(plan_printer *p, const plan_expr *e) {
+  return print(p, e, UNARY);
+}
+
 const char *plan_print_value(plan_printer *p, const plan_expr *e) {
   bool must_show =
       e->op == PLAN_CAST && e->args[0]->type->class == PLAN_FLOAT && plan_is_integer(e->type);

@@ -33,6 +33,8 @@ const char *plan_argument(plan_printer *p, const plan_var *var);
 const char *plan_print(plan_printer *p, const plan_expr *e);
 // In brackets unless it can stand beside a `+`.
 const char *plan_print_term(plan_printer *p, const plan_expr *e);
+// In brackets unless it can stand after a `/`.
+const char *plan_print_factor(plan_printer *p, const plan_expr *e);
 // Without a conversion that assigning it would do anyway.
 const char *plan_print_value(plan_printer *p, const plan_expr *e);
 // Whole lines. Locals and tables that are not yet in scope are declared as late as can be.

@@ -8,17 +8,24 @@ typedef struct filler {
   const plan_product *product;
   plan_var *axes[2];
   plan_space items, turns; // the second with the inner loop
+  plan_space own, uneven; // the inner loop's bounds, and those of them that differ between items
 } filler;
 
-// The items whose row and column are in a rectangle that the skeleton names.
+// The rectangles that the skeleton names: their corners and their sizes.
+static const char *const block[] = {"top_row", "left_column", "BLOCK_ROWS", "BLOCK_COLUMNS"};
+static const char *const tile[] = {"tile_top", "tile_left", "TILE_ROWS", "TILE_COLUMNS"};
+
+static const plan_stmt *side_loop(const filler *f, int side, const char *const names[4]) {
+  arena *a = f->frame->printer.arena;
+  const plan_expr *start = plan_verbatim(a, names[side], &plan_long);
+  const plan_expr *end = plan_sum(a, start, plan_verbatim(a, names[2 + side], &plan_int));
+  return plan_for(a, f->axes[side], start, end, (plan_block){0});
+}
+
+// The items whose row and column are in such a rectangle.
 static plan_space within(const filler *f, plan_space space, const char *const names[4]) {
   plan_context *c = f->frame->emitter->context;
-  arena *a = c->arena;
-  for (int side = 0; side < 2; side++) {
-    const plan_expr *start = plan_verbatim(a, names[side], &plan_long);
-    const plan_expr *end = plan_sum(a, start, plan_verbatim(a, names[2 + side], &plan_int));
-    space = plan_space_in_loop(a, space, plan_for(a, f->axes[side], start, end, (plan_block){0}));
-  }
+  for (int side = 0; side < 2; side++) space = plan_space_in_loop(c->arena, space, side_loop(f, side, names));
   return plan_space_without(c, plan_space_without(c, space, f->axes[0]), f->axes[1]);
 }
 
@@ -85,7 +92,7 @@ static void add_pieces(plan_printer *p, plan_text *texts, int group, const plan_
 }
 
 // The inner loop's statements, on the operands' copies.
-static const char *step_text(const filler *f, plan_text *texts, uint32_t *widest) {
+static plan_block step_of(const filler *f, plan_text *texts, uint32_t *widest) {
   plan_printer *p = &f->frame->printer;
   plan_context *c = f->frame->emitter->context;
   arena *a = c->arena;
@@ -111,13 +118,44 @@ static const char *step_text(const filler *f, plan_text *texts, uint32_t *widest
     add_pieces(p, texts, 2, *var, "", "");
     *widest += MAX_OF((*var)->type->bytes, 4);
   }
-  plan_space own = plan_space_in_loop(a, (plan_space){0}, split->loop), uneven = {0};
-  VEC_EACH (sum, &own)
-    if (plan_affine_mentions(*sum, f->axes[0]) || plan_affine_mentions(*sum, f->axes[1]))
-      VEC_PUSH(a, &uneven, *sum);
-  plan_block step = plan_replace_block(a, split->loop->body, swaps);
-  return plan_print_block(
-      p, uneven.count ? plan_just(a, plan_if(a, plan_space_test(a, uneven), step)) : step);
+  return plan_replace_block(a, split->loop->body, swaps);
+}
+
+static const char *step_text(const filler *f, plan_block step, bool is_tested) {
+  plan_printer *p = &f->frame->printer;
+  const plan_expr *test = is_tested ? plan_space_test(p->arena, f->uneven) : NULL;
+  return plan_print_block(p, test ? plan_just(p->arena, plan_if(p->arena, test, step)) : step);
+}
+
+static const char *turns_text(const filler *f, const char *const *holes, const char *from, const char *to, const char *step) {
+  arena *a = f->frame->printer.arena;
+  const char *const own[] = {"from", from, "to", to, "step", step};
+  VEC(const char *) all = {0};
+  for (size_t i = 0; i < COUNT_OF(own); i++) VEC_PUSH(a, &all, own[i]);
+  do VEC_PUSH(a, &all, *holes);
+  while (*holes++);
+  return plan_fill_from(a, false, "product turns", all.items);
+}
+
+// On a CPU, a test in the innermost loop is slow, so the turns that need none stand apart.
+static const char *tile_turns_text(const filler *f, const char *const *holes, plan_block step) {
+  plan_printer *p = &f->frame->printer;
+  plan_context *c = f->frame->emitter->context;
+  arena *a = p->arena;
+  if (!f->uneven.count) return turns_text(f, holes, "0", "depth_count", step_text(f, step, false));
+  plan_place columns = {.loop = side_loop(f, 1, tile)}, rows = {.outer = &columns, .loop = side_loop(f, 0, tile)};
+  plan_space everywhere = {0};
+  VEC_EACH (sum, &f->own) VEC_PUSH(a, &everywhere, plan_affine_of(a, plan_extreme(a, *sum, &rows, -1)));
+  const plan_var *turn = f->product->split.loop->var;
+  plan_range some = plan_space_range(c, within(f, f->own, tile), turn, (plan_vars){0});
+  plan_range all = plan_space_range(c, everywhere, turn, (plan_vars){0});
+  const char *tested = step_text(f, step, true);
+  bool is_early = plan_space_side(a, f->uneven, turn, 1).count, is_late = plan_space_side(a, f->uneven, turn, -1).count;
+  return plan_format(a, "%s%s%s%s",
+     PLAN_FILL(p, "product cuts", "some_start", plan_print_term(p, some.lower), "some_end", plan_print_term(p, some.upper), "all_start", plan_print_term(p, all.lower), "all_end", plan_print_term(p, all.upper)),
+     is_early ? turns_text(f, holes, "some_start", "all_start", tested) : "",
+     turns_text(f, holes, "all_start", "all_end", step_text(f, step, false)),
+     is_late ? turns_text(f, holes, "all_end", "some_end", tested) : "");
 }
 
 // On a GPU, neighbouring threads load along the inner loop if that is how an operand lies.
@@ -144,6 +182,10 @@ const char *plan_emit_product(plan_frame *frame, const plan_product *product) {
               .items = plan_space_of_axes(a, stage)};
   if (product->split.guard) plan_space_add_test(a, &f.items, product->split.guard);
   f.turns = plan_space_in_loop(a, f.items, loop);
+  f.own = plan_space_in_loop(a, (plan_space){0}, loop);
+  VEC_EACH (sum, &f.own)
+    if (plan_affine_mentions(*sum, f.axes[0]) || plan_affine_mentions(*sum, f.axes[1]))
+      VEC_PUSH(a, &f.uneven, *sum);
   const plan_var *layer =
       axes == 3 ? plan_axis(stage, 0)->var : plan_new_var(a, "layer", &plan_int, PLAN_LOCAL);
   const plan_var *named[] = {layer, f.axes[0], f.axes[1], loop->var};
@@ -151,13 +193,9 @@ const char *plan_emit_product(plan_frame *frame, const plan_product *product) {
   plan_range layers =
       axes == 3 ? plan_box(c, stage, 0) : (plan_range){plan_number(a, 0), plan_number(a, 1)};
   plan_range rows = plan_box(c, stage, axes - 2), columns = plan_box(c, stage, axes - 1);
-  static const char *const block[] = {"top_row", "left_column", "BLOCK_ROWS", "BLOCK_COLUMNS"};
-  static const char *const tile[] = {"tile_top", "tile_left", "TILE_ROWS", "TILE_COLUMNS"};
-  plan_range depth =
-      plan_space_range(c, within(&f, plan_space_in_loop(a, (plan_space){0}, loop), block),
-                       loop->var, (plan_vars){0});
+  plan_range depth = plan_space_range(c, within(&f, f.own, block), loop->var, (plan_vars){0});
   plan_text texts[COUNT_OF(pieces)] = {0};
-  const char *step = step_text(&f, texts, &widest);
+  plan_block step = step_of(&f, texts, &widest);
   plan_block whole = plan_just(a, (plan_stmt *)frame->stage);
   const char *const own[] = {
       "name",         frame->name,
@@ -183,7 +221,7 @@ const char *plan_emit_product(plan_frame *frame, const plan_product *product) {
       "skip_block",   is_empty_text(&f, block),
       "skip_tile",    is_empty_text(&f, tile),
       "before",       plan_print_block(p, product->split.before),
-      "step",         step,
+      "step", step_text(&f, step, true),
       "after",        plan_print_block(p, product->split.after),
       "row_slot",     slot_text(&f, 0, false),
       "row_step",     slot_text(&f, 0, true),
@@ -198,6 +236,10 @@ const char *plan_emit_product(plan_frame *frame, const plan_product *product) {
     VEC_PUSH(a, &holes, pieces[i].hole);
     VEC_PUSH(a, &holes, plan_string(a, texts[i]));
   }
+  VEC_PUSH(a, &holes, NULL);
+  const char *turns = p->is_cuda ? "" : tile_turns_text(&f, holes.items, step);
+  holes.items[holes.count - 1] = "turns";
+  VEC_PUSH(a, &holes, turns);
   VEC_PUSH(a, &holes, NULL);
   plan_define(frame, plan_fill_from(a, p->is_cuda, "product", holes.items));
   return PLAN_FILL(p, "launch product", "name", frame->name, "arguments", frame->passed, "columns",

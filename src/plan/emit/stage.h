@@ -22,6 +22,13 @@ const char *plan_emit_cuda(plan_frame *f);
 const char *plan_emit_product(plan_frame *f, const plan_product *product);
 const char *plan_emit_tile(plan_frame *f, const plan_tile *tile);
 
+// The loops of a kernel whose threads take `width` items each, and how many threads that needs.
+typedef struct plan_packs {
+  uint32_t width;
+  const char *loops, *groups;
+} plan_packs;
+bool plan_emit_packs(plan_frame *f, const plan_stmt *stage, plan_block item, plan_packs *packs);
+
 void plan_define(plan_frame *f, const char *code);
 // Takes a name made of the variable's own and a suffix.
 const char *plan_derived_name(plan_printer *p, const plan_var *var, const char *suffix);
