@@ -1,5 +1,5 @@
 // A scratch array, which each turn of a nest fills before it reads it, becomes a temporary with a
-// row for each turn. The last row is copied back.
+// row for each turn. The last turn's row is copied back.
 #include "loops/region.h"
 #include "plan/cost.h"
 
@@ -79,7 +79,8 @@ static void expand(loops_region *r, const plan_use *first, loops_variant *v) {
   v->block = plan_map_block(a, v->block, in_row, &x);
   VEC_PUSH(a, &v->temporaries, rows);
 
-  for (d = 0; d < rows->rank; d++) x.turns[d] = plan_plus(a, rows->sizes[d], -1);
+  for (d = 0; d < rows->rank; d++)
+    x.turns[d] = x.loops[d]->descends ? plan_number(a, 0) : plan_plus(a, rows->sizes[d], -1);
   plan_stmt *back = plan_new_stmt(a, *first->place->loop);
   back->var = arena_copy(a, back->var, sizeof *back->var);
   const plan_expr *index = plan_ref(a, back->var), *element = plan_element(a, scratch, &index);

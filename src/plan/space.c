@@ -147,6 +147,8 @@ const plan_expr *plan_space_outermost(plan_context *c, plan_space known, plan_op
                                   const plan_expr *other) {
   arena *a = c->arena;
   if (!one) return other;
+  for (const plan_expr *e = one; e->op == op; e = e->args[0])
+    if (plan_equal(e->args[0], other) || plan_equal(e->args[1], other)) return one;
   for (int side = 0; side < 2; side++)
     if (plan_space_implies(c, known, plan_difference(a, side ? one : other, side ? other : one)))
       return side == (op == PLAN_MIN) ? other : one;

@@ -1,4 +1,6 @@
 // Stages as C functions that each take a part of the outermost axis.
+#include <string.h>
+
 #include "plan/cost.h"
 #include "plan/emit/stage.h"
 
@@ -57,7 +59,9 @@ static const char *peeled_text(plan_printer *p, const plan_stmt *axis, const pla
   for (int i = 0; i < 3 - !inside->lanes.upper; i++) {
     plan_stmt *loop = plan_for(a, axis->var, cuts[i], cuts[i + 1], i == 1 ? inside->item : axis->body);
     loop->pragma = i == 1 ? axis->pragma : NULL;
-    plan_write(a, &loops, "%s", plan_print_block(p, plan_just(a, loop)));
+    const char *text = plan_print_block(p, plan_just(a, loop));
+    bool declares = *text != '#' && strncmp(text, "for (", 5) != 0;
+    plan_write(a, &loops, declares ? "{\n%s}\n" : "%s", declares ? plan_indented(a, text) : text);
   }
   return PLAN_FILL(p, "edges", "type", type->name, "start", names[0], "end", names[1], "lower",
                    plan_print_value(p, start), "upper", plan_print_value(p, end), "loops", plan_string(a, loops));
