@@ -9,9 +9,11 @@ import statistics
 import sys
 from dataclasses import replace
 
+from loop_nests import report_loops
 from measure import IMPLEMENTATIONS, WORKLOADS, Failure, Runner, Timing, Work, build
 from on_gpu import report_gpu
 from table import Table
+from votes import report_votes
 
 TITLES = {"margay": "Margay", "pocl": "PoCL", "openmp": "OpenMP"}
 COMPUTE_BOUND = ("mandelbrot", "matmul", "nbody", "sha1")
@@ -128,13 +130,18 @@ def report_profile(runner: Runner, workloads: list[str]) -> None:
     table.row("geometric mean", *(f"{mean:.1f}x" for mean in means))
 
 
-REPORTS = {"threads": report_threads, "growth": report_growth, "latency": report_latency}
+REPORTS = {
+    "threads": report_threads,
+    "growth": report_growth,
+    "latency": report_latency,
+    "loops": report_loops,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    parts = [*WORKLOADS, "kernels", "gpu", *REPORTS, "check", "profile"]
+    parts = [*WORKLOADS, "kernels", "gpu", "votes", *REPORTS, "check", "profile"]
     add("parts", nargs="*", metavar="PART", help=f"what to measure: {', '.join(parts)}")
     add("--only", action="append", choices=IMPLEMENTATIONS, help="time this one; may be repeated")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="default: every core")
@@ -152,6 +159,8 @@ def main() -> int:
     arguments = parse_arguments()
     parts = arguments.parts or ["kernels", *REPORTS, "check", "profile"]
     runner = Runner(arguments.threads, arguments.seconds, arguments.best)
+    if "votes" in parts:
+        report_votes(has_gpu=os.path.exists("/dev/nvidiactl"))
     if "gpu" in parts:
         report_gpu(runner, [name for name in WORKLOADS if name in parts] or WORKLOADS)
         return 0

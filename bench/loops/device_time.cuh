@@ -15,7 +15,8 @@ static constexpr long FILLER_WORDS = 64L << 20;
 static __device__ int filler[FILLER_WORDS];
 static __global__ void read_filler() {
   int sum = 0;
-  for (long i = blockIdx.x * blockDim.x + threadIdx.x; i < FILLER_WORDS; i += gridDim.x * blockDim.x)
+  for (long i = blockIdx.x * blockDim.x + threadIdx.x; i < FILLER_WORDS;
+       i += gridDim.x * blockDim.x)
     sum += filler[i];
   if (sum) filler[0] = sum;
 }

@@ -1,8 +1,8 @@
-// Times one form of the votes that ../loops_votes.py has written, and CUB's histogram. Each line
+// Times one form of the votes that ../votes.py has written, and CUB's histogram. Each line
 // is a name and seconds. An argument halves the images that often, for a trial without a GPU.
 #include <algorithm>
-#include <cub/device/device_histogram.cuh>
 #include <cstring>
+#include <cub/device/device_histogram.cuh>
 #include <random>
 #include <vector>
 
@@ -35,13 +35,11 @@ static void with_cub(int count, const unsigned char *in, unsigned *bins) {
   cudaFree(samples), cudaFree(counts), cudaFree(scratch);
 }
 
-
-
 static void report_image(const char *image, const std::vector<unsigned char> &in) {
   unsigned wanted[256] = {0};
   for (unsigned char value : in) wanted[value]++;
-  const std::pair<const char *, decltype(&with_cub)> ways[] = {
-      {"cub ", with_cub}, {FORM " ", histogram}};
+  const std::pair<const char *, decltype(&with_cub)> ways[] = {{"cub ", with_cub},
+                                                               {FORM " ", histogram}};
   for (auto way : ways)
     report(way.first, image, 3, [&] {
       unsigned bins[256] = {0};

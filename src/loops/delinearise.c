@@ -51,7 +51,8 @@ static bool split_use(loops_region *r, const plan_use *use, const plan_expr *siz
     plan_space own = plan_space_join(a, *needs, (plan_space){0});
     loops_truth wanted = attempt < 2 ? LOOPS_LIKELY : least;
     const plan_expr *column = plan_affine_expr(a, parts[1]);
-    if (plan_mentions_role(column, PLAN_BUFFER) || plan_mentions_role(column, PLAN_LOCAL) || loops_require(r, parts[1], use->place, &own) < wanted ||
+    if (plan_mentions_role(column, PLAN_BUFFER) || plan_mentions_role(column, PLAN_LOCAL) ||
+        loops_require(r, parts[1], use->place, &own) < wanted ||
         loops_require(r, room, use->place, &own) < wanted)
       continue;
     *needs = own;

@@ -167,8 +167,8 @@ static bool is_divided(const plan_expr *ref, uint32_t d) {
   if (d + 1 == ref->count) return false;
   const plan_expr *row = ref->args[d], *column = ref->args[d + 1];
   return row->op == PLAN_DIV && column->op == PLAN_MOD && row->type->class == PLAN_SIGNED &&
-                 plan_equal(row->args[0], column->args[0]) && plan_equal(row->args[1], column->args[1]) &&
-                 plan_is_fixed(row->args[1]);
+         plan_equal(row->args[0], column->args[0]) && plan_equal(row->args[1], column->args[1]) &&
+         plan_is_fixed(row->args[1]);
 }
 
 static void add_dependences(loops_graph *g, const loops_atom *from, const loops_atom *to,
@@ -179,7 +179,8 @@ static void add_dependences(loops_graph *g, const loops_atom *from, const loops_
   VEC_EACH (sum, &later) VEC_PUSH(a, &space, twin(g, *sum));
   for (uint32_t i = 0; i < d.earlier->ref->count; i++) {
     const plan_expr *first = d.earlier->ref->args[i], *second = d.later->ref->args[i];
-    if (is_divided(d.earlier->ref, i) && is_divided(d.later->ref, i) && plan_equal(first->args[1], second->args[1]))
+    if (is_divided(d.earlier->ref, i) && is_divided(d.later->ref, i) &&
+        plan_equal(first->args[1], second->args[1]))
       first = first->args[0], second = second->args[0];
     plan_affine one = plan_affine_of(a, first), other = plan_affine_of(a, second);
     if (plan_is_affine(one) && plan_is_affine(other))

@@ -19,7 +19,8 @@ static bool is_within(const plan_place *place, const plan_place *outer) {
 static bool is_scratch(plan_context *c, const plan_uses *uses, const plan_use *first) {
   arena *a = c->arena;
   const plan_place *fill = first->place;
-  if (!first->is_write || first->whole != first->ref || first->ref->count != 1 || !fill || !fill->outer)
+  if (!first->is_write || first->whole != first->ref || first->ref->count != 1 || !fill ||
+      !fill->outer)
     return false;
   uint32_t depth = 0;
   for (const plan_place *at = fill; at; at = at->outer)
@@ -35,7 +36,8 @@ static bool is_scratch(plan_context *c, const plan_uses *uses, const plan_use *f
             ? !plan_equal(use->ref, first->ref)
             : !is_within(use->place, fill->outer) || !plan_is_affine(plan_affine_of(a, index)) ||
                   !plan_space_implies(c, here, plan_difference(a, index, fill->loop->lower)) ||
-                  !plan_space_implies(c, here, plan_difference(a, plan_plus(a, fill->loop->upper, -1), index)))
+                  !plan_space_implies(
+                      c, here, plan_difference(a, plan_plus(a, fill->loop->upper, -1), index)))
       return false;
   }
   return is_read;
@@ -60,7 +62,8 @@ static const plan_expr *in_row(void *context, const plan_expr *e) {
 static void expand(loops_region *r, const plan_use *first, loops_variant *v) {
   arena *a = r->context->arena;
   plan_var *scratch = first->ref->var;
-  plan_var *rows = plan_new_var(a, plan_format(a, "%s_rows", scratch->name), scratch->type, PLAN_BUFFER);
+  plan_var *rows =
+      plan_new_var(a, plan_format(a, "%s_rows", scratch->name), scratch->type, PLAN_BUFFER);
   expander x = {.arena = a, .scratch = scratch, .rows = rows};
   for (const plan_place *at = first->place; at; at = at->outer) rows->rank++;
   const plan_expr *count = NULL, *size = NULL, *applies = NULL;

@@ -38,7 +38,7 @@ static void gather(plan_context *c, plan_block block, remarks *all) {
   }
 }
 
-static const char *prediction(loops_region *r) {
+static const char *prediction_text(loops_region *r) {
   plan_context *c = r->context;
   arena *a = c->arena;
   plan_text sizes = {0};
@@ -48,12 +48,20 @@ static const char *prediction(loops_region *r) {
                       plan_format(a, "%s = %.0f", outer->path, outer->var->typical));
   plan_block body = r->job.body;
   return plan_format(
-      a, "  predicted%s%s: %s as written, %s on %.0f threads, %s on the %s plus %s of transfers\n",
+      a, "predicted%s%s: %s as written, %s on %.0f threads, %s on the %s plus %s of transfers\n",
       sizes.count ? " for " : "", plan_string(a, sizes),
       loops_time_text(a, plan_sequential_seconds(c, r->block)),
       loops_time_text(a, plan_seconds(c, PLAN_OPENMP, body, 0)), c->machine.threads,
       loops_time_text(a, plan_seconds(c, PLAN_CUDA, body, 0)), c->gpu->title,
       loops_time_text(a, plan_transfer_seconds(c, r->block)));
+}
+
+const char *loops_prediction(loops_region *r) {
+  loops_swap_guesses(r);
+  const char *text = prediction_text(r);
+  loops_swap_guesses(r);
+  VEC_EACH (stmt, &r->job.body) plan_set_typical(*stmt);
+  return text;
 }
 
 const char *loops_explain(loops_region *r) {
@@ -69,9 +77,5 @@ const char *loops_explain(loops_region *r) {
     else if (obstacle)
       plan_write(a, &text, "%s:%u: sequential: %s\n", r->source->path, one->line, obstacle);
   }
-  loops_swap_guesses(r);
-  plan_write(a, &text, "%s", prediction(r));
-  loops_swap_guesses(r);
-  VEC_EACH (stmt, &r->job.body) plan_set_typical(*stmt);
-  return plan_string(a, text);
+  return plan_format(a, "%s  %s", plan_string(a, text), loops_prediction(r));
 }

@@ -28,9 +28,10 @@ const plan_expr *loops_position(arena *a, const plan_var *buffer,
 
 const plan_expr *loops_narrow_position(arena *a, const plan_expr *ref, int dimension) {
   const plan_expr *e = loops_position(a, ref->var, ref->args, dimension);
-  while (e->op == PLAN_CAST && plan_is_integer(e->args[0]->type) && e->args[0]->type != &plan_bool &&
-           e->type->class == PLAN_SIGNED && e->args[0]->type->bytes < e->type->bytes)
-      e = e->args[0];
+  while (e->op == PLAN_CAST && plan_is_integer(e->args[0]->type) &&
+         e->args[0]->type != &plan_bool && e->type->class == PLAN_SIGNED &&
+         e->args[0]->type->bytes < e->type->bytes)
+    e = e->args[0];
   return e;
 }
 
@@ -213,7 +214,7 @@ static const plan_type *place_type(finder *f, const plan_var *buffer, int dimens
   VEC_EACH (use, &f->uses) {
     if (use->ref->var != buffer) continue;
     const plan_expr *e = loops_narrow_position(f->context->arena, use->ref, dimension);
-    
+
     if (type && type != e->type) return &plan_long;
     type = e->type;
   }
@@ -296,8 +297,10 @@ static const plan_expr *decided(void *context, const plan_expr *e) {
   finder *f = context;
   arena *a = f->context->arena;
   if (e->op != PLAN_MIN && e->op != PLAN_MAX) return NULL;
-  return plan_cast(a, e->type, plan_space_outermost(f->context, f->region->assumed, e->op, plan_map(a, e->args[0], decided, f),
-                              plan_map(a, e->args[1], decided, f)));
+  return plan_cast(a, e->type,
+                   plan_space_outermost(f->context, f->region->assumed, e->op,
+                                        plan_map(a, e->args[0], decided, f),
+                                        plan_map(a, e->args[1], decided, f)));
 }
 
 static bool find_buffer(finder *f, const loops_outer *outer) {
@@ -318,7 +321,7 @@ static bool find_buffer(finder *f, const loops_outer *outer) {
       !find_ends(f, outer, buffer->has_rows ? 0 : LOOPS_WHOLE, is_cuda || buffer->has_rows, ends))
     return false;
   buffer->first = plan_map(a, ends[0], decided, f);
- buffer->last = plan_map(a, ends[1], decided, f);
+  buffer->last = plan_map(a, ends[1], decided, f);
   if (is_cuda && buffer->rank && buffer->is_written) buffer->is_filled = filling_test(f, buffer);
   return true;
 }
@@ -330,7 +333,9 @@ static void add_inspection(finder *f) {
     for (int side = 0; side < 2; side++) {
       VEC_PUSH(a, &r->job.probes, probe->ends[side]);
       const plan_type *type = probe->ends[side]->type;
-      const plan_expr *nowhere = type == &plan_long ? plan_number(a, side ? -FAR_AWAY : FAR_AWAY) : plan_identity(a, side ? PLAN_MAX : PLAN_MIN, type);
+      const plan_expr *nowhere = type == &plan_long
+                                     ? plan_number(a, side ? -FAR_AWAY : FAR_AWAY)
+                                     : plan_identity(a, side ? PLAN_MAX : PLAN_MIN, type);
       VEC_PUSH(a, &r->job.inspection, plan_assign(a, plan_ref(a, probe->ends[side]), nowhere));
     }
   plan_block body;

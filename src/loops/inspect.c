@@ -19,7 +19,9 @@ static plan_block probe_expr(slicer *s, const plan_expr *e) {
       for (int side = 0; side < 2; side++) {
         const plan_expr *end = plan_ref(a, probe->ends[side]);
         VEC_PUSH(a, &both,
-                 plan_assign(a, end, plan_binary(a, side ? PLAN_MAX : PLAN_MIN, end, plan_cast(a, end->type, place))));
+                 plan_assign(a, end,
+                             plan_binary(a, side ? PLAN_MAX : PLAN_MIN, end,
+                                         plan_cast(a, end->type, place))));
       }
       for (const plan_place *at = use->place; at; at = at->outer)
         both = plan_just(a, plan_if(a, at->test, both));

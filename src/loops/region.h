@@ -45,8 +45,9 @@ typedef struct loops_region {
   VEC(loops_private) privates;
   plan_space assumed; // of the parameters; the job checks it
   VEC(loops_obstacle) obstacles;
+  uint32_t tries; // at a schedule, of which only the first is of the loops as written
   bool has_found_axes;
- plan job;
+  plan job;
   const char *reason;
 } loops_region;
 
@@ -75,12 +76,14 @@ typedef struct loops_variant {
 // These return whether they have changed anything.
 bool loops_unglue(loops_region *r, plan_block *block);
 bool loops_expand(loops_region *r, loops_variant *v);
-// Gives the parameters the values that the program is seen to, however small. A second call undoes it.
+// Gives the parameters the values that the program is seen to, however small. A second call undoes
+// it.
 void loops_swap_guesses(loops_region *r);
 
 // A test that runs the job, and is true if it has done the work.
 const char *loops_call_text(loops_region *r);
 const char *loops_explain(loops_region *r);
+const char *loops_prediction(loops_region *r);
 
 void loops_list_inputs(loops_region *r);
 const char *loops_time_text(arena *a, double seconds);

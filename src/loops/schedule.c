@@ -19,7 +19,7 @@ typedef struct context {
   plan_space known;
   uint32_t depth;
   double resident_bytes;
- bool *has_found_axes; // in any option
+  bool *has_found_axes; // in any option
 } context;
 
 typedef struct option {
@@ -105,7 +105,7 @@ static option stage_with(const context *x, loops_atoms atoms, uint32_t axes, pla
              (plan_shared){*buffer, update_of(x, atoms, *buffer), element});
   }
   *x->has_found_axes |= axes != 0;
- double seconds = plan_seconds(c, c->target, plan_just(a, whole), x->resident_bytes);
+  double seconds = plan_seconds(c, c->target, plan_just(a, whole), x->resident_bytes);
   return (option){plan_just(a, whole), axes ? seconds : seconds * sequential_handicap};
 }
 
@@ -152,7 +152,8 @@ static option in_steps(const context *x, loops_group group, const loops_time *or
   plan_stmt *loop = loops_follow_order(x->graph, &group, order, x->known);
   if (!loop) return impossible;
   plan_set_typical(loop);
-  context inner = {x->graph, plan_space_in_loop(c->arena, x->known, loop), x->depth + 1, x->resident_bytes, x->has_found_axes};
+  context inner = {x->graph, plan_space_in_loop(c->arena, x->known, loop), x->depth + 1,
+                   x->resident_bytes, x->has_found_axes};
   option body = schedule_group(&inner, group);
   if (!loops_is_parallel(body.block)) return impossible;
   loop->body = body.block;
@@ -274,7 +275,7 @@ static option schedule_block(loops_region *r, plan_block block, bool splits) {
   loops_graph g = {.context = r->context};
   if (!loops_analyse(&g, block, splits)) return impossible;
   VEC_EACH (stmt, &block) plan_set_typical(*stmt);
-  if (!r->obstacles.count) note_obstacles(r, &g);
+  if (!r->tries++) note_obstacles(r, &g);
   context x = {&g, r->assumed, 0, 0, &r->has_found_axes};
   return schedule_group(&x, (loops_group){g.atoms, g.dependences});
 }
@@ -326,6 +327,8 @@ bool loops_schedule(loops_region *r) {
   r->job.body = plan_fuse_threads(c, best.block);
   if (loops_is_parallel(r->job.body)) return true;
   const char *obstacle = loops_obstacle_at(r, loops_line(r->statements.items[0]));
-  if (!obstacle) return loops_give_up(r, "no loop in it has independent turns that are worth sharing");
-  return loops_give_up(r, "%s%s", obstacle, r->has_found_axes ? "; what is parallel in it would not gain" : "");
+  if (!obstacle)
+    return loops_give_up(r, "no loop in it has independent turns that are worth sharing");
+  return loops_give_up(r, "%s%s", obstacle,
+                       r->has_found_axes ? "; what is parallel in it would not gain" : "");
 }

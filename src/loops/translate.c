@@ -1,6 +1,5 @@
 #include "loops/translate.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -76,16 +75,17 @@ static attempt analyse(translator *t, loops_cursors statements) {
   return result;
 }
 
-// A function in CUDA is seen by the linker, so it takes the file's name too.
+// A function in CUDA is seen by the linker, so a static one's takes a hash of its file too.
 static const char *job_name(translator *t, const plan *job) {
   arena *a = t->context->arena;
   const char *name = plan_format(a, "%s_job%u", job->function, job->line), *path = t->source.path;
   if (t->context->target == PLAN_CUDA &&
       clang_getCursorLinkage(t->function) != CXLinkage_External) {
-    char *stem = arena_string(a, path, strlen(path));
-    for (char *c = stem; *c; c++)
-      if (!isalnum((unsigned char)*c)) *c = '_';
-    name = plan_format(a, "%s_of_%s", name, stem + strspn(stem, "_"));
+    uint32_t mark = 0;
+    for (const char *c = path; *c; c++) mark = mark * 131 + (unsigned char)*c;
+    for (size_t i = 0; i < t->source.size; i++)
+      mark = mark * 131 + (unsigned char)t->source.text[i];
+    name = plan_format(a, "%s_%08x", name, mark);
   }
   return loops_new_name(&t->source, name);
 }
@@ -146,7 +146,8 @@ static bool runs_once(arena *a, CXCursor loop) {
 
 static void settle(translator *t, CXCursor statement, const attempt *one, bool is_in_braces) {
   bool was_weighed = t->is_weighed;
-  if (loops_is_loop(statement) && (one->is_parallel || !runs_once(t->context->arena, statement))) report(t, one);
+  if (loops_is_loop(statement) && (one->is_parallel || !runs_once(t->context->arena, statement)))
+    report(t, one);
   if (one->is_parallel) return replace(t, one->region, is_in_braces);
   t->is_weighed |= one->region &&
                    (one->region->job.original.count || t->options->objection ||
@@ -184,6 +185,8 @@ static uint32_t join(translator *t, loops_cursors statements, const attempt *sin
     return 0;
   for (uint32_t i = from; i < to; i++)
     if (loops_is_loop(statements.items[i])) report(t, &singles[i]);
+  plan_write(t->context->arena, &t->explanation, "  the nests from line %u on run as one job, %s",
+             loops_line(statements.items[from]), loops_prediction(joined.region));
   replace(t, joined.region, true);
   return to - from;
 }

@@ -24,13 +24,15 @@ static bool are_independent(plan_context *c, plan_space known, plan_block one, p
 static bool is_glued(arena *a, plan_block block, uint32_t at) {
   plan_uses uses = plan_uses_in(a, plan_part(block, at, at + 1));
   VEC_EACH (use, &uses)
-    if (use->ref->var->role == PLAN_LOCAL && plan_block_mentions(plan_part(block, 0, at), use->ref->var))
+    if (use->ref->var->role == PLAN_LOCAL &&
+        plan_block_mentions(plan_part(block, 0, at), use->ref->var))
       return true;
   return false;
 }
 
 // Takes what it can from the loop at `at`, and puts it in `freed`, to run before the whole block.
-static void take_from(plan_context *c, plan_space known, plan_block block, uint32_t at, plan_block *freed) {
+static void take_from(plan_context *c, plan_space known, plan_block block, uint32_t at,
+                      plan_block *freed) {
   arena *a = c->arena;
   plan_stmt *loop = block.items[at];
   if (!plan_space_is_affine(plan_space_in_loop(a, (plan_space){0}, loop))) return;
@@ -39,7 +41,8 @@ static void take_from(plan_context *c, plan_space known, plan_block block, uint3
     if (has_locals(a, part)) continue;
     plan_stmt *own = plan_new_stmt(a, *loop);
     own->var = arena_copy(a, loop->var, sizeof *loop->var);
-    own->body = plan_replace_block(a, part, plan_one_swap(a, plan_ref(a, loop->var), plan_ref(a, own->var)));
+    own->body = plan_replace_block(a, part,
+                                   plan_one_swap(a, plan_ref(a, loop->var), plan_ref(a, own->var)));
     loop->body = (plan_block){0};
     plan_append(a, &loop->body, plan_part(whole, 0, i));
     plan_append(a, &loop->body, plan_part(whole, i + 1, whole.count));
@@ -62,7 +65,8 @@ static plan_block unglue(plan_context *c, plan_space known, plan_block block, bo
     if (is_glued(a, kept, kept.count - 1))
       take_from(c, known, kept, kept.count - 1, &freed);
     else
-      s->body = unglue(c, plan_space_join(a, known, plan_space_at(a, &(plan_place){.loop = s})), s->body, is_changed);
+      s->body = unglue(c, plan_space_join(a, known, plan_space_at(a, &(plan_place){.loop = s})),
+                       s->body, is_changed);
   }
   *is_changed |= freed.count != 0;
   plan_append(a, &freed, kept);

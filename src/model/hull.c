@@ -28,23 +28,32 @@ double model_hull_cpu(const model_machine *machine, const model_work *work) {
   return fmin(alone, fork_seconds + merging + fmax(alone / threads, far / machine->bytes));
 }
 
-// Cycles of one processor's shared memory for a warp's votes, and of the whole L2 for one.
+// Fitted to an H100, in cycles: a warp's vote in shared memory, the barriers and the last atomics
+// of a pass, and a vote in the L2 as a share of the atomics that it can take at once.
+static const double vote_cycles = 2, pass_cycles = 2900, far_vote_share = 0.75;
+
+// A vote goes through its items once for each range of bins, and then merges the blocks' copies.
+// `streaming` is one such pass without the votes.
 static double vote_seconds(const model_gpu *gpu, const model_work *work, bool is_steady,
-                           double *passes) {
-  double clock = gpu->core_mhz * 1e6, room = (gpu->shared_kib - 1) * 1024;
-  double bytes = work->bins * fmax(work->bin_bytes, 4);
-  if (is_steady) *passes = ceil(bytes * 32 / room);
-  if (!is_steady && bytes > room) return work->votes / gpu->atomic_sectors / clock;
+                           double streaming) {
+  double clock = gpu->core_mhz * 1e6, room = (gpu->shared_kib - 2) * 1024;
+  double bytes = work->bins * fmax(work->bin_bytes, 4), start = 2 * gpu->memory_latency / clock;
+  if (!is_steady && bytes > room)
+    return start + fmax(streaming, far_vote_share * work->votes / gpu->atomic_sectors / clock);
+  double passes = is_steady ? ceil(bytes * 32 / room) : 1;
   double copies = is_steady ? 32 : fmin(32, exp2(floor(log2(room / bytes))));
   double conflicts = 1 + 2.5 * (1 - log2(copies) / 5);
-  double blocks = fmin(gpu->processors, ceil(work->threads / 4096));
-  double merging = bytes * copies / 64 + blocks * bytes / MODEL_SECTOR_BYTES / gpu->atomic_sectors;
-  return (*passes * work->votes / 32 * 2 * conflicts / blocks + merging) / clock;
+  double blocks = fmin(gpu->processors, ceil(work->threads / 16384));
+  double voting = work->votes / 32 * vote_cycles * conflicts / blocks / clock;
+  double merging = bytes * copies / 48 + blocks * bytes / MODEL_SECTOR_BYTES / gpu->atomic_sectors;
+  bool is_kept = work->bytes < gpu->l2_mib * 0.6e6;
+  double again = fmax(voting, is_kept ? streaming / 2 : streaming);
+  return start + fmax(voting, streaming) + (passes - 1) * again +
+         (passes * pass_cycles + merging) / clock;
 }
 
 double model_hull_gpu(const model_gpu *gpu, const model_work *work, bool has_steady_votes) {
-  double clock = gpu->core_mhz * 1e6, passes = 1;
-  double voting = work->votes ? vote_seconds(gpu, work, has_steady_votes, &passes) : 0;
+  double clock = gpu->core_mhz * 1e6, launch = gpu->launch_us * 1.3e-6;
   double processors = fmin(gpu->processors, ceil(work->threads / 64));
   double pipes = fmax(work->floats / gpu->float_lanes + work->doubles / gpu->double_lanes,
                       work->integers / gpu->integer_lanes);
@@ -52,13 +61,16 @@ double model_hull_gpu(const model_gpu *gpu, const model_work *work, bool has_ste
   double computing = fmax(pipes, l1) / processors / clock;
   bool is_cached = work->resident_bytes && work->resident_bytes < gpu->l2_mib * 0.6e6;
   double moving =
-      work->bytes / (is_cached ? gpu->l2_read_bytes * 0.6 * clock : gpu->memory_gb_s * 0.9e9);
+      work->bytes / (is_cached ? gpu->l2_read_bytes * 0.6 * clock : gpu->memory_gb_s * 1e9);
+  if (work->votes)
+    return launch + vote_seconds(gpu, work, has_steady_votes, fmax(computing, moving));
   double waves = fmax(1, work->threads / (gpu->processors * gpu->processor_threads));
   double waiting = waves *
                    (work->trips * (is_cached ? gpu->l2_latency : gpu->memory_latency) +
                     2 * work->chain / work->threads) /
                    clock;
-  return gpu->launch_us * 1.3e-6 + fmax(passes * fmax(fmax(computing, moving), waiting), voting);
+  // No real kernel is at its ceilings from start to end.
+  return launch + fmax(fmax(computing / 0.6, moving / 0.9), waiting);
 }
 
 double model_transfer_seconds(const model_gpu *gpu, double buffers, double bytes) {

@@ -172,7 +172,7 @@ int64_t plan_stride(arena *a, const plan_expr *ref, const plan_var *var) {
   int64_t stride = 0;
   for (uint32_t d = 0; d < ref->count; d++) {
     plan_affine subscript = plan_affine_of(a, plan_unclamped(a, ref->args[d]));
- const plan_expr *size = ref->var->sizes[d];
+    const plan_expr *size = ref->var->sizes[d];
     if (!plan_is_linear_in(subscript, var) || (stride && (!size || size->op != PLAN_INTEGER)))
       return PLAN_FAR;
     stride = (stride ? stride * size->integer : 0) + plan_factor_of(subscript, var);

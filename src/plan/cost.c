@@ -7,7 +7,9 @@
 
 #include "plan/shape.h"
 
-enum { OWN_CACHE_BYTES = 400000, LINE_BYTES = 64, UNKNOWN_ELEMENTS = 1 << 16 };
+enum { OWN_CACHE_BYTES = 400000, LINE_BYTES = 64, UNKNOWN_ELEMENTS = 1 << 16, RELOAD_CYCLES = 4 };
+
+#define FLOAT_CYCLES 3.5 // of an addition or a multiplication
 
 typedef struct counter {
   plan_context *context;
@@ -26,6 +28,13 @@ typedef struct tally {
 
 static void tally_block(plan_block block, double times, tally *t);
 
+static double division_steps(const plan_expr *e) {
+  const plan_expr *top = e->args[0], *bottom = e->args[1];
+  if (bottom->op != PLAN_INTEGER) return 12;
+  if (__builtin_popcountll(bottom->integer) != 1) return 5;
+  return (top->op == PLAN_CAST ? top->args[0] : top)->type->class == PLAN_UNSIGNED ? 1 : 4;
+}
+
 static void tally_expr(const plan_expr *e, double times, tally *t) {
   static const double operations[] = {
 #define OP(name, spelling, precedence, count) count,
@@ -39,7 +48,7 @@ static void tally_expr(const plan_expr *e, double times, tally *t) {
     count = is_root ? 16 : e->function->is_exact ? 2 : 50;
     t->calls += !e->function->is_exact;
   }
-  if (e->op == PLAN_DIV || e->op == PLAN_MOD) count = e->args[1]->op == PLAN_INTEGER ? 5 : 12;
+  if (e->op == PLAN_DIV || e->op == PLAN_MOD) count = division_steps(e);
   *(e->type == &plan_float    ? &t->floats
     : e->type == &plan_double ? &t->doubles
                               : &t->integers) += count * times;
@@ -84,7 +93,7 @@ static double latency(arena *a, const plan_expr *e, const plan_expr *target,
     longest = fmax(longest, latency(a, e->args[i], target, loop));
   double own = e->op == PLAN_CALL                       ? 20
                : e->op == PLAN_DIV || e->op == PLAN_MOD ? 13
-               : e->type->class == PLAN_FLOAT           ? 3.5
+               : e->type->class == PLAN_FLOAT           ? FLOAT_CYCLES
                : e->op == PLAN_CAST                     ? 0
                                                         : 1;
   return longest < 0 ? -1 : longest + own;
@@ -126,11 +135,22 @@ static bool count_accesses(counter *n, const plan_uses *uses, const plan_stmt *l
 }
 
 // A C compiler will not vectorise a loop that reads what it writes at another pace.
-static bool may_collide(arena *a, const plan_uses *uses, const plan_stmt *s, const plan_stmt *loop) {
+static bool may_collide(arena *a, const plan_uses *uses, const plan_stmt *s,
+                        const plan_stmt *loop) {
   const plan_expr *target = s->target ? plan_root(s->target) : NULL;
   VEC_EACH (use, uses)
     if (target && loop && loop->var && use->ref->var == target->var &&
         plan_stride(a, use->ref, loop->var) != plan_stride(a, target, loop->var))
+      return true;
+  return false;
+}
+
+// A C compiler must take it that a store to another array has changed the target.
+static bool is_reloaded(arena *a, const plan_stmt *s, const plan_stmt *loop) {
+  const plan_var *own = plan_root(s->target)->var;
+  plan_uses uses = plan_uses_in(a, loop->body);
+  VEC_EACH (use, &uses)
+    if (use->is_write && own->rank && use->ref->var != own && plan_may_clash(own, use->ref->var))
       return true;
   return false;
 }
@@ -147,8 +167,10 @@ static void count_stmt(counter *n, const plan_stmt *s, const plan_stmt *loop, do
   bool is_axis = loop && n->stage && plan_is_axis(n->stage, loop->var);
   double wait =
       loop && s->target && !is_axis ? latency(a, s->value, plan_root(s->target), loop) : -1;
+  if (wait > 0 && !n->stage && is_reloaded(a, s, loop)) wait += RELOAD_CYCLES;
   if (wait > 0) n->work.chain += times * wait / n->overlap;
-  bool is_vector = can_vectorise && !t.calls && (n->lane ? n->is_vector : wait <= 1 && !may_collide(a, &uses, s, loop));
+  bool is_vector = can_vectorise && !t.calls &&
+                   (n->lane ? n->is_vector : wait <= 1 && !may_collide(a, &uses, s, loop));
   double steps = t.floats + t.doubles + t.integers + accesses;
   if (n->reuse > 1) steps = t.floats + t.doubles + t.integers;
   if (is_vector && (is_dense || n->lane)) {
@@ -164,7 +186,7 @@ static void count_stmt(counter *n, const plan_stmt *s, const plan_stmt *loop, do
     n->work.trips += times / n->work.threads /
                      (is_axis || !loop                ? 2
                       : s->target && s->target->count ? 1.5
-                                                      : 6);
+                                                      : 4);
 }
 
 static void count_block(counter *n, plan_block block, const plan_stmt *loop, double times,
@@ -211,7 +233,7 @@ static double elements(arena *a, const plan_use *use, const plan_place *limit) {
 
 typedef struct footprint {
   double buffers, read, written, repeated, all;
- double steady; // the same elements, whatever the loops around the block
+  double steady; // the same elements, whatever the loops around the block
 } footprint;
 
 static double repeated_bytes(arena *a, const plan_use *use, const plan_var *lane) {
@@ -228,7 +250,8 @@ static double repeated_bytes(arena *a, const plan_use *use, const plan_var *lane
 static bool is_own(arena *a, plan_block block, const plan_expr *ref) {
   plan_uses uses = plan_uses_of(a, ref);
   VEC_EACH (use, &uses)
-    if (use->ref->var->role == PLAN_ITERATOR && !plan_block_writes(block, use->ref->var)) return false;
+    if (use->ref->var->role == PLAN_ITERATOR && !plan_block_writes(block, use->ref->var))
+      return false;
   return true;
 }
 
@@ -241,21 +264,28 @@ static footprint footprint_of(arena *a, plan_block block, const plan_var *lane) 
     if (var->role != PLAN_BUFFER || plan_has_var(&seen, var)) continue;
     VEC_PUSH(a, &seen, var);
     double most[2] = {0}, repeated = 0;
- bool is_steady = true;
- const plan_place *nest = NULL; // each goes over the buffer anew
+    bool is_steady = true;
+    const plan_place *nest = NULL; // each goes over the buffer anew
     VEC_EACH (use, &uses) {
       if (use->ref->var != var) continue;
       most[use->is_write] = fmax(most[use->is_write], elements(a, use, NULL) * var->type->bytes);
       is_steady &= is_own(a, block, use->ref);
- if (use->place != nest) f.repeated += repeated, repeated = 0, nest = use->place;
+      if (use->place != nest) f.repeated += repeated, repeated = 0, nest = use->place;
       repeated = fmax(repeated, repeated_bytes(a, use, lane) * (use->is_write ? 1.5 : 1));
     }
     f.buffers++;
- if (is_steady) f.steady += fmax(most[0], most[1]);
+    if (is_steady) f.steady += fmax(most[0], most[1]);
     f.read += most[0], f.written += most[1], f.all += fmax(most[0], most[1]),
         f.repeated += repeated;
   }
   return f;
+}
+
+static bool keeps_order(const plan_stmt *stage, double items) {
+  VEC_EACH (shared, &stage->stage->shared)
+    if (shared->element && shared->buffer->type->class == PLAN_FLOAT)
+      return stage->stage->is_repeated && items <= PLAN_SHORT_SUM;
+  return false;
 }
 
 static void shape_for_gpu(counter *n, const plan_stmt *stage) {
@@ -266,10 +296,7 @@ static void shape_for_gpu(counter *n, const plan_stmt *stage) {
     n->work.threads *= team.is_by_rows ? 32 : 64;
     if (team.is_by_rows) n->lane = team.split.loop->var;
   }
-  VEC_EACH (shared, &stage->stage->shared)
-    if (shared->element && shared->buffer->type->class == PLAN_FLOAT && stage->stage->is_repeated &&
-        n->work.threads <= PLAN_SHORT_SUM)
-      n->work.threads = 6; // one, whose loads overlap
+  if (keeps_order(stage, n->work.threads)) n->work.threads = 4; // one, whose loads overlap
 }
 
 static void count_bins(counter *n, const plan_stmt *stage) {
@@ -280,7 +307,7 @@ static void count_bins(counter *n, const plan_stmt *stage) {
     n->work.bins = fmax(n->work.bins, elements(n->context->arena, use, NULL));
     n->work.bin_bytes = use->ref->type->bytes;
   }
-  }
+}
 
 static double stage_seconds(plan_context *c, plan_target target, const plan_stmt *stage,
                             double resident_bytes) {
@@ -299,6 +326,8 @@ static double stage_seconds(plan_context *c, plan_target target, const plan_stmt
     plan_lanes lanes = plan_lanes_of(c, stage);
     if (lanes.kind != PLAN_SINGLE) n.lane = plan_axis(lanes.stage, stage->stage->axes - 1)->var;
     n.is_vector = lanes.kind != PLAN_JAM, n.overlap = lanes.width;
+    if (keeps_order(stage, n.work.threads))
+      n.is_vector = false, n.work.chain = FLOAT_CYCLES * n.work.threads;
   }
   plan_set_typical(stage);
   count_block(&n, stage->body, NULL, 1, true);
@@ -306,7 +335,7 @@ static double stage_seconds(plan_context *c, plan_target target, const plan_stmt
   footprint f = footprint_of(c->arena, stage->body, n.overlap > 1 ? n.lane : NULL);
   n.work.bytes = target == PLAN_CUDA ? f.read + f.written : f.all + f.written / 2;
   if (target == PLAN_OPENMP && resident_bytes && f.all <= OWN_CACHE_BYTES) n.work.bytes -= f.steady;
- n.work.repeated_bytes = n.reuse > 1 ? 0 : f.repeated;
+  n.work.repeated_bytes = n.reuse > 1 ? 0 : f.repeated;
   n.work.resident_bytes = resident_bytes;
   return target == PLAN_CUDA ? model_hull_gpu(c->gpu, &n.work, c->has_steady_votes)
                              : model_hull_cpu(&c->machine, &n.work);
@@ -319,14 +348,17 @@ double plan_bytes(plan_context *c, plan_block block) {
 
 static bool bounds_mention(plan_block block, const plan_var *var) {
   VEC_EACH (s, &block)
-    if (plan_mentions((*s)->lower, var) || plan_mentions((*s)->upper, var) || bounds_mention((*s)->body, var))
+    if (plan_mentions((*s)->lower, var) || plan_mentions((*s)->upper, var) ||
+        bounds_mention((*s)->body, var))
       return true;
   return false;
 }
 
 // Where the turns differ in size, two of them give the mean of any cubic (Gauss's rule).
-static double turn_seconds(plan_context *c, plan_target target, const plan_stmt *loop, double resident_bytes) {
-  if (!bounds_mention(loop->body, loop->var)) return plan_seconds(c, target, loop->body, resident_bytes);
+static double turn_seconds(plan_context *c, plan_target target, const plan_stmt *loop,
+                           double resident_bytes) {
+  if (!bounds_mention(loop->body, loop->var))
+    return plan_seconds(c, target, loop->body, resident_bytes);
   double middle = loop->var->typical, reach = plan_turns(loop) / sqrt(12), seconds = 0;
   for (int side = -1; side <= 1; side += 2) {
     loop->var->typical = middle + side * reach;

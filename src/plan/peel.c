@@ -47,7 +47,9 @@ static const plan_expr *settled(peeler *p, const plan_expr *e) {
     if (!args[side]->integer == (e->op == PLAN_BOTH)) return plan_number(a, e->op == PLAN_EITHER);
     const plan_expr *other = args[!side];
     if (other->op == PLAN_INTEGER) return plan_number(a, other->integer != 0);
-    if ((other->op >= PLAN_LT && other->op <= PLAN_NE) || other->op == PLAN_BOTH || other->op == PLAN_EITHER) return other;
+    if ((other->op >= PLAN_LT && other->op <= PLAN_NE) || other->op == PLAN_BOTH ||
+        other->op == PLAN_EITHER)
+      return other;
   }
   e = plan_rebuild(a, e, e->count, args);
   if (e->op >= PLAN_LT && e->op <= PLAN_LE && args[0]->type->class == PLAN_SIGNED) {

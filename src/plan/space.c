@@ -122,7 +122,8 @@ bool plan_space_implies(plan_context *c, plan_space space, plan_affine sum) {
   return plan_space_is_empty(c, plan_space_join(c->arena, space, (plan_space){&opposite, 1, 1}));
 }
 
-bool plan_may_meet(plan_context *c, plan_space known, const plan_expr *element, const plan_use *use) {
+bool plan_may_meet(plan_context *c, plan_space known, const plan_expr *element,
+                   const plan_use *use) {
   arena *a = c->arena;
   plan_space space = plan_space_join(a, known, plan_space_at(a, use->place));
   for (uint32_t d = 0; d < element->count; d++) {
@@ -143,8 +144,8 @@ plan_space plan_space_gist(plan_context *c, plan_space space, plan_space known) 
   return kept;
 }
 
-const plan_expr *plan_space_outermost(plan_context *c, plan_space known, plan_op op, const plan_expr *one,
-                                  const plan_expr *other) {
+const plan_expr *plan_space_outermost(plan_context *c, plan_space known, plan_op op,
+                                      const plan_expr *one, const plan_expr *other) {
   arena *a = c->arena;
   if (!one) return other;
   for (const plan_expr *e = one; e->op == op; e = e->args[0])

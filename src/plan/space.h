@@ -24,14 +24,15 @@ bool plan_space_is_affine(plan_space space);
 bool plan_space_is_empty(plan_context *c, plan_space space);
 bool plan_space_implies(plan_context *c, plan_space space, plan_affine sum);
 // Whether the use may be of that element, somewhere in the space. When isl gives up, it may.
-bool plan_may_meet(plan_context *c, plan_space known, const plan_expr *element, const plan_use *use);
+bool plan_may_meet(plan_context *c, plan_space known, const plan_expr *element,
+                   const plan_use *use);
 // The shadow of the space without a variable, which may have more points than the true one.
 plan_space plan_space_without(plan_context *c, plan_space space, const plan_var *var);
 // What `space` says that `known` does not.
 plan_space plan_space_gist(plan_context *c, plan_space space, plan_space known);
 // The PLAN_MIN or PLAN_MAX of the two, or just one if the space says which. `one` may be NULL.
-const plan_expr *plan_space_outermost(plan_context *c, plan_space known, plan_op op, const plan_expr *one,
-                                  const plan_expr *other);
+const plan_expr *plan_space_outermost(plan_context *c, plan_space known, plan_op op,
+                                      const plan_expr *one, const plan_expr *other);
 // The part that bounds a variable from below, for a `sign` of 1, or from above, for -1.
 plan_space plan_space_side(arena *a, plan_space space, const plan_var *var, int sign);
 // The lower bound of a loop, or its upper, from such a part; NULL if it is empty.

@@ -61,7 +61,8 @@ static pattern pattern_of(arena *a, const plan_stmt *stage, const plan_use *use)
   return p;
 }
 
-static void merge(plan_context *c, plan_space known, pattern *into, const pattern *more, uint32_t rank) {
+static void merge(plan_context *c, plan_space known, pattern *into, const pattern *more,
+                  uint32_t rank) {
   arena *a = c->arena;
   bool is_same = true, is_dense = false;
   for (uint32_t d = 0; d < rank; d++) {
@@ -99,8 +100,8 @@ static bool is_own_result(const plan_uses *uses, const plan_use *read) {
   return false;
 }
 
-static void describe(plan_context *c, const plan_stmt *stage, const plan_uses *uses, const plan_use *first,
-                     plan_text *text) {
+static void describe(plan_context *c, const plan_stmt *stage, const plan_uses *uses,
+                     const plan_use *first, plan_text *text) {
   static const char *const names[] = {"element", "neighbourhood", "chunk", "full", "shared"};
   arena *a = c->arena;
   const plan_var *var = first->ref->var;

@@ -56,6 +56,9 @@ class Packages(Workspace):
         self.assertEqual(self.do(margay, "run", "./a.out", user=NOBODY), "7\n")
         report = self.do(margay, "check", "./a.out", user=NOBODY, status=1)
         self.assertIn("overrun.cu:2: error: out-of-bounds", report)
+        loop = "void f(size_t n, int *x) { for (size_t i = 0; i < n; i++) x[i]++; }\n"
+        (self.folder / "loop.c").write_text("#include <stddef.h>\n" + loop)
+        self.assertIn("loop.c:2: parallel", self.do(margay, "cc", "--explain", "loop.c"))
 
         (self.folder / "caller.c").write_text(CALLER)
         self.environment["PKG_CONFIG_PATH"] = str(tree / "lib/pkgconfig")

@@ -103,8 +103,7 @@ int main(int argc, char **argv) {
   free(description);
   cc_build b = {.arena = &memory, .request = &request};
   if (!cli_find_nvcc(b.nvcc)) *b.nvcc = '\0';
-  b.is_cuda = request.target ? strcmp(request.target, "cuda") == 0
-                             : *b.nvcc && cc_has_gpu();
+  b.is_cuda = request.target ? strcmp(request.target, "cuda") == 0 : *b.nvcc && cc_has_gpu();
   if (b.is_cuda && request.goal == CC_ASSEMBLY)
     return cli_fail(CLI_USAGE, "-S does not work with --target cuda; --emit keeps the source");
   // What gcc only warns of must not stop clang.

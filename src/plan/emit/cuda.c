@@ -142,7 +142,8 @@ static const char *emit_map(plan_frame *f) {
   bind_axes(p, stage);
   plan_packs packs = {.width = 1};
   if (!plan_emit_packs(f, stage, item, &packs)) {
-    const char *inner = around(p, stage->stage->axes > 1 ? "thread loop" : "long thread loop", axis, "x", plan_print_block(p, item));
+    const char *inner = around(p, stage->stage->axes > 1 ? "thread loop" : "long thread loop", axis,
+                               "x", plan_print_block(p, item));
     packs.loops = outer_axes(p, stage, "thread loop", inner), packs.groups = extents_text(f, stage);
   }
   bool is_heavy = false;

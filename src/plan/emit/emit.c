@@ -261,7 +261,10 @@ static const char *on_cpu(plan_printer *p, const plan *job) {
       continue;
     }
     const char *name = plan_bind(p, var, var->name);
-    plan_write(a, &start, "%s", PLAN_FILL(p, "temporary", "declarator", plan_declarator(p, var, name, false), "name", name, "type", var->type->name, "count", plan_print(p, plan_plus(a, var->last, 1))));
+    plan_write(a, &start, "%s",
+               PLAN_FILL(p, "temporary", "declarator", plan_declarator(p, var, name, false), "name",
+                         name, "type", var->type->name, "count",
+                         plan_print(p, plan_plus(a, var->last, 1))));
   }
   return plan_format(a, "%s%s", plan_string(a, start), plan_print_block(p, job->body));
 }

@@ -48,26 +48,32 @@ static const char *strips_text(plan_frame *f, const plan_lanes *lanes) {
 static const char *peeled_text(plan_printer *p, const plan_stmt *axis, const plan_inside *inside) {
   arena *a = p->arena;
   const plan_type *type = axis->var->type;
-  const char *names[] = {plan_derived_name(p, axis->var, "start"), plan_derived_name(p, axis->var, "end")};
-  const plan_expr *cuts[] = {axis->lower, plan_verbatim(a, names[0], type), plan_verbatim(a, names[1], type), axis->upper};
+  const char *names[] = {plan_derived_name(p, axis->var, "start"),
+                         plan_derived_name(p, axis->var, "end")};
+  const plan_expr *cuts[] = {axis->lower, plan_verbatim(a, names[0], type),
+                             plan_verbatim(a, names[1], type), axis->upper};
   const plan_expr *start = axis->lower, *end = axis->upper;
   if (inside->lanes.lower) start = plan_binary(a, PLAN_MAX, start, inside->lanes.lower);
   start = plan_binary(a, PLAN_MIN, start, axis->upper);
   if (inside->test) start = plan_select(a, inside->test, start, axis->upper);
-  if (inside->lanes.upper) end = plan_binary(a, PLAN_MAX, cuts[1], plan_binary(a, PLAN_MIN, end, inside->lanes.upper));
+  if (inside->lanes.upper)
+    end = plan_binary(a, PLAN_MAX, cuts[1], plan_binary(a, PLAN_MIN, end, inside->lanes.upper));
   plan_text loops = {0};
   for (int i = 0; i < 3 - !inside->lanes.upper; i++) {
-    plan_stmt *loop = plan_for(a, axis->var, cuts[i], cuts[i + 1], i == 1 ? inside->item : axis->body);
+    plan_stmt *loop =
+        plan_for(a, axis->var, cuts[i], cuts[i + 1], i == 1 ? inside->item : axis->body);
     loop->pragma = i == 1 ? axis->pragma : NULL;
     const char *text = plan_print_block(p, plan_just(a, loop));
     bool declares = *text != '#' && strncmp(text, "for (", 5) != 0;
     plan_write(a, &loops, declares ? "{\n%s}\n" : "%s", declares ? plan_indented(a, text) : text);
   }
   return PLAN_FILL(p, "edges", "type", type->name, "start", names[0], "end", names[1], "lower",
-                   plan_print_value(p, start), "upper", plan_print_value(p, end), "loops", plan_string(a, loops));
+                   plan_print_value(p, start), "upper", plan_print_value(p, end), "loops",
+                   plan_string(a, loops));
 }
 
-static const char *outer_loops(plan_frame *f, const plan_lanes *lanes, const plan_inside *inside, uint32_t index) {
+static const char *outer_loops(plan_frame *f, const plan_lanes *lanes, const plan_inside *inside,
+                               uint32_t index) {
   plan_printer *p = &f->printer;
   if (index + 1 == lanes->stage->stage->axes)
     return inside ? peeled_text(p, plan_axis(lanes->stage, index), inside) : strips_text(f, lanes);
@@ -175,8 +181,9 @@ const char *plan_emit_openmp(plan_frame *f) {
   outer->upper = plan_verbatim(a, "part_end", outer->var->type);
   if (lanes.kind == PLAN_VECTOR)
     plan_axis(stage, stage->stage->axes - 1)->pragma = simd_pragma(f, totals);
-  const char *loops =
-      is_peeled || lanes.kind >= PLAN_STRIP ? outer_loops(f, &lanes, is_peeled ? &inside : NULL, 0) : plan_print_block(p, stage->body);
+  const char *loops = is_peeled || lanes.kind >= PLAN_STRIP
+                          ? outer_loops(f, &lanes, is_peeled ? &inside : NULL, 0)
+                          : plan_print_block(p, stage->body);
   plan_define(f, PLAN_FILL(p, "stage", "name", f->name, "parameters", f->parameters, "arguments",
                            f->arguments, "type", outer->var->type->name, "lower", lower, "upper",
                            upper, "seconds", plan_print(p, seconds), "each",

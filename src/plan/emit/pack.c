@@ -1,5 +1,5 @@
-// Where every item reads or writes a buffer at its own place, and nowhere else, a GPU's thread takes
-// several items at once. Whole rows, one after another, count as one long row.
+// Where every item reads or writes a buffer at its own place, and nowhere else, a GPU's thread
+// takes several items at once. Whole rows, one after another, count as one long row.
 #include "base/bits.h"
 #include "plan/emit/stage.h"
 
@@ -10,7 +10,8 @@ static bool is_own_place(arena *a, const plan_stmt *stage, const plan_use *use) 
     return false;
   for (uint32_t d = 0; d < ref->count; d++) {
     const plan_stmt *axis = plan_axis(stage, d);
-    if (!plan_is_number(axis->lower, 0) || !plan_same_value(a, ref->args[d], plan_ref(a, axis->var)) ||
+    if (!plan_is_number(axis->lower, 0) ||
+        !plan_same_value(a, ref->args[d], plan_ref(a, axis->var)) ||
         (d && !plan_same_value(a, ref->var->sizes[d], axis->upper)))
       return false;
   }
@@ -25,7 +26,8 @@ static bool always_runs(arena *a, const plan_place *place) {
 }
 
 // Returns how many elements a pack has, or 0.
-static uint32_t packed_buffers(arena *a, const plan_stmt *stage, plan_block item, plan_vars *packed) {
+static uint32_t packed_buffers(arena *a, const plan_stmt *stage, plan_block item,
+                               plan_vars *packed) {
   plan_uses uses = plan_uses_in(a, item);
   plan_vars others = {0};
   uint32_t widest = 0;
@@ -56,13 +58,15 @@ static const plan_expr *count_of(arena *a, const plan_stmt *stage) {
 }
 
 // Declares the axes that the block mentions, for the item with this number.
-static const char *counters_text(plan_printer *p, const plan_stmt *stage, plan_block block, const char *number) {
+static const char *counters_text(plan_printer *p, const plan_stmt *stage, plan_block block,
+                                 const char *number) {
   const char *text = "";
   for (uint32_t d = stage->stage->axes; d--;) {
     const plan_stmt *axis = plan_axis(stage, d);
     const char *size = plan_print_factor(p, axis->upper);
     if (plan_block_mentions(block, axis->var))
-      text = plan_format(p->arena, "const %s %s = %s%s%s;\n%s", axis->var->type->name, plan_name(p, axis->var), number, d ? " % " : "", d ? size : "", text);
+      text = plan_format(p->arena, "const %s %s = %s%s%s;\n%s", axis->var->type->name,
+                         plan_name(p, axis->var), number, d ? " % " : "", d ? size : "", text);
     number = plan_format(p->arena, "%s / %s", number, size);
   }
   return text;
@@ -99,9 +103,12 @@ bool plan_emit_packs(plan_frame *f, const plan_stmt *stage, plan_block item, pla
   if (*counters && stage->stage->axes > 1) return false; // dividing would cost more than is gained
   const plan_expr *count = count_of(a, stage);
   packs->width = width;
-  packs->groups = plan_format(a, "margay_groups(%s, %u)", plan_print(&f->emitter->printer, count), width);
-  packs->loops = PLAN_FILL(p, "packs", "count", plan_print_factor(p, count), "width", plan_format(a, "%u", width),
-                   "load", plan_string(a, load), "lane_counters", counters, "packed", plan_print_block(p, lanes), "store",
-                   plan_string(a, store), "counters", counters_text(p, stage, item, "place"), "single", plan_print_block(p, item));
+  packs->groups =
+      plan_format(a, "margay_groups(%s, %u)", plan_print(&f->emitter->printer, count), width);
+  packs->loops = PLAN_FILL(
+      p, "packs", "count", plan_print_factor(p, count), "width", plan_format(a, "%u", width),
+      "load", plan_string(a, load), "lane_counters", counters, "packed", plan_print_block(p, lanes),
+      "store", plan_string(a, store), "counters", counters_text(p, stage, item, "place"), "single",
+      plan_print_block(p, item));
   return true;
 }

@@ -8,7 +8,7 @@ typedef struct filler {
   const plan_product *product;
   plan_var *axes[2];
   plan_space items, turns; // the second with the inner loop
-  plan_space own, uneven; // the inner loop's bounds, and those of them that differ between items
+  plan_space own, uneven;  // the inner loop's bounds, and those of them that differ between items
 } filler;
 
 // The rectangles that the skeleton names: their corners and their sizes.
@@ -25,7 +25,8 @@ static const plan_stmt *side_loop(const filler *f, int side, const char *const n
 // The items whose row and column are in such a rectangle.
 static plan_space within(const filler *f, plan_space space, const char *const names[4]) {
   plan_context *c = f->frame->emitter->context;
-  for (int side = 0; side < 2; side++) space = plan_space_in_loop(c->arena, space, side_loop(f, side, names));
+  for (int side = 0; side < 2; side++)
+    space = plan_space_in_loop(c->arena, space, side_loop(f, side, names));
   return plan_space_without(c, plan_space_without(c, space, f->axes[0]), f->axes[1]);
 }
 
@@ -127,7 +128,8 @@ static const char *step_text(const filler *f, plan_block step, bool is_tested) {
   return plan_print_block(p, test ? plan_just(p->arena, plan_if(p->arena, test, step)) : step);
 }
 
-static const char *turns_text(const filler *f, const char *const *holes, const char *from, const char *to, const char *step) {
+static const char *turns_text(const filler *f, const char *const *holes, const char *from,
+                              const char *to, const char *step) {
   arena *a = f->frame->printer.arena;
   const char *const own[] = {"from", from, "to", to, "step", step};
   VEC(const char *) all = {0};
@@ -143,19 +145,25 @@ static const char *tile_turns_text(const filler *f, const char *const *holes, pl
   plan_context *c = f->frame->emitter->context;
   arena *a = p->arena;
   if (!f->uneven.count) return turns_text(f, holes, "0", "depth_count", step_text(f, step, false));
-  plan_place columns = {.loop = side_loop(f, 1, tile)}, rows = {.outer = &columns, .loop = side_loop(f, 0, tile)};
+  plan_place columns = {.loop = side_loop(f, 1, tile)},
+             rows = {.outer = &columns, .loop = side_loop(f, 0, tile)};
   plan_space everywhere = {0};
-  VEC_EACH (sum, &f->own) VEC_PUSH(a, &everywhere, plan_affine_of(a, plan_extreme(a, *sum, &rows, -1)));
+  VEC_EACH (sum, &f->own)
+    VEC_PUSH(a, &everywhere, plan_affine_of(a, plan_extreme(a, *sum, &rows, -1)));
   const plan_var *turn = f->product->split.loop->var;
   plan_range some = plan_space_range(c, within(f, f->own, tile), turn, (plan_vars){0});
   plan_range all = plan_space_range(c, everywhere, turn, (plan_vars){0});
   const char *tested = step_text(f, step, true);
-  bool is_early = plan_space_side(a, f->uneven, turn, 1).count, is_late = plan_space_side(a, f->uneven, turn, -1).count;
+  bool is_early = plan_space_side(a, f->uneven, turn, 1).count,
+       is_late = plan_space_side(a, f->uneven, turn, -1).count;
   return plan_format(a, "%s%s%s%s",
-     PLAN_FILL(p, "product cuts", "some_start", plan_print_term(p, some.lower), "some_end", plan_print_term(p, some.upper), "all_start", plan_print_term(p, all.lower), "all_end", plan_print_term(p, all.upper)),
-     is_early ? turns_text(f, holes, "some_start", "all_start", tested) : "",
-     turns_text(f, holes, "all_start", "all_end", step_text(f, step, false)),
-     is_late ? turns_text(f, holes, "all_end", "some_end", tested) : "");
+                     PLAN_FILL(p, "product cuts", "some_start", plan_print_term(p, some.lower),
+                               "some_end", plan_print_term(p, some.upper), "all_start",
+                               plan_print_term(p, all.lower), "all_end",
+                               plan_print_term(p, all.upper)),
+                     is_early ? turns_text(f, holes, "some_start", "all_start", tested) : "",
+                     turns_text(f, holes, "all_start", "all_end", step_text(f, step, false)),
+                     is_late ? turns_text(f, holes, "all_end", "some_end", tested) : "");
 }
 
 // On a GPU, neighbouring threads load along the inner loop if that is how an operand lies.
@@ -221,7 +229,7 @@ const char *plan_emit_product(plan_frame *frame, const plan_product *product) {
       "skip_block",   is_empty_text(&f, block),
       "skip_tile",    is_empty_text(&f, tile),
       "before",       plan_print_block(p, product->split.before),
-      "step", step_text(&f, step, true),
+      "step",         step_text(&f, step, true),
       "after",        plan_print_block(p, product->split.after),
       "row_slot",     slot_text(&f, 0, false),
       "row_step",     slot_text(&f, 0, true),

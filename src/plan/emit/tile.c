@@ -34,8 +34,12 @@ const char *plan_emit_tile(plan_frame *f, const plan_tile *tile) {
     plan_bind(p, own->var, own->var->name);
     place[d] = plan_ref(a, own->var);
     VEC_PUSH(a, &swaps, (plan_swap){plan_ref(a, other->var), place[d]});
-    lower[d] = plan_space_outermost(f->emitter->context, (plan_space){0}, PLAN_MIN, own->lower, other->lower);
-    extent[d] = plan_minus(a, plan_space_outermost(f->emitter->context, (plan_space){0}, PLAN_MAX, own->upper, other->upper), lower[d]);
+    lower[d] = plan_space_outermost(f->emitter->context, (plan_space){0}, PLAN_MIN, own->lower,
+                                    other->lower);
+    extent[d] = plan_minus(a,
+                           plan_space_outermost(f->emitter->context, (plan_space){0}, PLAN_MAX,
+                                                own->upper, other->upper),
+                           lower[d]);
     r.corner[d] =
         plan_plus(a, plan_verbatim(a, d ? "left_column" : "top_row", own->var->type), tile->low[d]);
   }

@@ -1,4 +1,4 @@
-"""Usage: command_test.py MARGAY NVCC
+"""Usage: cc_test.py MARGAY NVCC
 
 `margay cc` in the place of `cc`: flags, files, diagnostics and limits.
 """
@@ -6,7 +6,12 @@
 from compiling import MARGAY, Case, main
 
 SCALE = "void scale(int n, float *x) {\n  for (int i = 0; i < n; i++) x[i] *= FACTOR;\n}\n"
-SUM = "float sum(int n, float *x) {\n  float s = 0;\n  for (int i = 0; i < n; i++) s += x[i];\n  return s;\n}\n"
+SUM = """float sum(int n, float *x) {
+  float s = 0;
+  for (int i = 0; i < n; i++) s += x[i];
+  return s;
+}
+"""
 MAIN = """#include <stdio.h>
 #include "scale.h"
 static float x[100000] = {[99999] = 7};
@@ -36,13 +41,17 @@ class Command(Case):
 
     def test_files_as_people_save_them(self) -> None:
         name = 'a "b" *\\/é.c'
-        text = "\ufeff// é\n#define FACTOR \\\n 2\n" + SCALE + MAIN.replace('#include "scale.h"', "")
+        text = (
+            "\ufeff// é\n#define FACTOR \\\n 2\n" + SCALE + MAIN.replace('#include "scale.h"', "")
+        )
         self.write(name, text.replace("\n", "\r\n").rstrip())
         self.assertIn(f"{name}:5: parallel", self.cc("--explain", name, "-o", "main"))
         self.assertEqual(self.output("./main", MARGAY_PARALLEL="always"), f"14 {name}:12\n")
 
     def test_old_standards(self) -> None:
-        self.write("old.c", "void f(n, x) int n; int *x; { int i; for (i = 0; i < n; i++) x[i]++; }")
+        self.write(
+            "old.c", "void f(n, x) int n; int *x; { int i; for (i = 0; i < n; i++) x[i]++; }"
+        )
         for flag in ("-ansi", "-std=c89", "-std=c90", "-std=gnu89", "-std=c99", "-std=c17"):
             self.assertIn("old.c:1: parallel", self.cc("--explain", flag, "-c", "old.c"))
 
