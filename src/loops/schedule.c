@@ -327,6 +327,8 @@ bool loops_schedule(loops_region *r) {
   r->job.body = plan_fuse_threads(c, best.block);
   if (loops_is_parallel(r->job.body)) return true;
   const char *obstacle = loops_obstacle_at(r, loops_line(r->statements.items[0]));
+  if (!plan_block_has(r->block, PLAN_FOR))
+    return loops_give_up(r, "it is not a `for` that steps an int, or a wider integer, to a limit");
   if (!obstacle)
     return loops_give_up(r, "no loop in it has independent turns that are worth sharing");
   return loops_give_up(r, "%s%s", obstacle,

@@ -43,7 +43,8 @@ static pattern pattern_of(arena *a, const plan_stmt *stage, const plan_use *use)
       bool is_var = term->atom->op == PLAN_REF,
            is_axis = is_var && plan_is_axis(stage, term->atom->var);
       bool is_inner = is_var && !is_axis && plan_block_writes(stage->body, term->atom->var);
-      VEC_PUSH(a, is_axis ? &p.own[d].terms : &rest.terms, *term);
+      bool is_outer = is_var && !is_inner && term->atom->var->role == PLAN_ITERATOR;
+      VEC_PUSH(a, is_outer ? &p.own[d].terms : &rest.terms, *term);
       has_axis |= is_axis, has_inner |= is_inner;
       is_dense |= is_axis && (term->factor == 1 || term->factor == -1);
     }

@@ -119,6 +119,21 @@ void prefix(int n, int *x) {
   for (int i = 1; i < n; i++) x[i] = x[i - 1] / 2 + x[i];
 }
 
+void halve(int n, int *x) {
+  // parallel: x[0:n-1]|element -> x[0:n-1]|element
+  for (int i = n - 1; i != -1; i--) x[i] /= 2;
+  // sequential: it is not a `for`
+  while (n--) x[n] ^= 1;
+}
+
+void scratch(int n, const real *x, real *row, real *y) {
+  // parallel
+  for (int i = n - 1; i >= 0; i--) {
+    for (int j = 0; j < n; j++) row[j] = cube(cube(AT(x, i, j)) / 64) / 3;
+    for (int j = 0; j < n; j++) AT(y, i, j) = row[j] / (1 + row[n - 1 - j]);
+  }
+}
+
 int search(int n, const int *x) {
   // sequential: line
   for (int i = 0; i < n; i++)
@@ -167,6 +182,9 @@ int main(void) {
   SHOW(shifted(N * N - 1, b, b + 1), b);
   SHOW(untouched(N * N, c), c);
   SHOW(collatz(3000, counts), counts);
+  SHOW(scratch(N, a, grid[0], c), grid);
+  show("scratch", c, sizeof c);
+  SHOW(halve(N * N, keys), keys);
   SHOW(prefix(N * N, keys), keys);
   printf("%ld %d %g", total((size_t)N * N, keys), search(3000, counts), largest(N * N, c, &last));
   printf(" %d\n", last);

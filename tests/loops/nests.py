@@ -142,6 +142,8 @@ class Case:
         if self.chance(0.12):
             return f"for ({start} = {upper} - 1; {counter} >= {lower}; {counter}--)"
         step = f"{counter} += {self.pick('2', '3')}" if self.chance(0.08) else f"{counter}++"
+        if upper in ("n", "m") and self.chance(0.05):
+            return f"for ({start} = 0; {counter} != {upper}; {counter}++)"
         return f"for ({start} = {lower}; {counter} {self.pick('<', '<', '<=')} {upper}; {step})"
 
     def loop(self, depth: int, output: str, inputs: str) -> list[str]:

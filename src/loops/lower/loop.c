@@ -6,7 +6,7 @@
 typedef struct counting {
   CXCursor variable, limit;
   int64_t step;
-  bool is_inclusive;
+  bool is_inclusive, is_unequal;
 } counting;
 
 static bool is_variable(arena *a, CXCursor expression, CXCursor variable) {
@@ -46,14 +46,16 @@ static bool read_step(arena *a, CXCursor step, counting *c) {
 static bool read_test(arena *a, CXCursor test, counting *c) {
   test = loops_bare(a, test);
   enum CXBinaryOperatorKind op = clang_getCursorBinaryOperatorKind(test);
-  if (op < CXBinaryOperator_LT || op > CXBinaryOperator_GE) return false;
+  if ((op < CXBinaryOperator_LT || op > CXBinaryOperator_GE) && op != CXBinaryOperator_NE)
+    return false;
   loops_cursors sides = loops_children(a, test);
   bool is_left = is_variable(a, sides.items[0], c->variable);
   c->limit = sides.items[is_left];
   c->is_inclusive = op == CXBinaryOperator_LE || op == CXBinaryOperator_GE;
   bool is_less = op == CXBinaryOperator_LT || op == CXBinaryOperator_LE;
+  c->is_unequal = op == CXBinaryOperator_NE;
   return is_variable(a, sides.items[!is_left], c->variable) &&
-         (is_less == is_left) == (c->step > 0);
+         (c->is_unequal ? llabs(c->step) == 1 : (is_less == is_left) == (c->step > 0));
 }
 
 static bool has_break(arena *a, CXCursor statement) {
@@ -73,6 +75,8 @@ static bool is_counting(lowerer *l, const CXCursor parts[4], counting *c) {
   const plan_type *compared = lower_type_or_null(l, loops_type(c->limit));
   if (!own || !compared || !plan_is_integer(own) || !plan_is_integer(compared) || own->bytes < 4)
     return false;
+  // A signed counter that started beyond its limit would overflow, so there `!=` is `<` or `>`.
+  if (c->is_unequal && (own->class != PLAN_SIGNED || compared->class != PLAN_SIGNED)) return false;
   // Going down, an unsigned counter may pass its limit by wrapping round.
   if (c->step < 0 && (own->class == PLAN_UNSIGNED || compared->class == PLAN_UNSIGNED) &&
       (c->step != -1 || c->is_inclusive || own->class != PLAN_UNSIGNED))
