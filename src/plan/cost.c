@@ -172,7 +172,7 @@ static void count_stmt(counter *n, const plan_stmt *s, const plan_stmt *loop, do
   bool is_vector = can_vectorise && !t.calls &&
                    (n->lane ? n->is_vector : wait <= 1 && !may_collide(a, &uses, s, loop));
   double steps = t.floats + t.doubles + t.integers + accesses;
-  if (n->reuse > 1) steps = t.floats + t.doubles + t.integers;
+  if (n->reuse > 1) steps = (t.floats + t.doubles + t.integers) * 1.3; // with the packing
   if (is_vector && (is_dense || n->lane)) {
     n->work.vector_bytes += steps * t.widest;
     n->work.scalars += is_dense ? 0 : 2 * accesses;

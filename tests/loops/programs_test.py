@@ -42,6 +42,18 @@ class Programs(Case):
         return result.stdout
 
 
+class Translation(Programs):
+    def test_each_kernel_gets_its_skeleton(self) -> None:
+        wanted = {
+            "images.c": ("margay_pack<unsigned char, 16>", "rows_tile[", "margay_column_team team"),
+            "numeric.c": ("__shared__ double a_i_block[", "margay_row_team team", "wave++"),
+        }
+        for name, phrases in wanted.items():
+            self.cc("--emit", "out.cu", BENCH / name, target="cuda")
+            for phrase in phrases:
+                self.assertIn(phrase, (self.folder / "out.cu").read_text())
+
+
 class OpenMP(Programs):
     def test_constructs(self) -> None:
         source = HERE / "constructs.c"
@@ -79,7 +91,7 @@ class Cuda(Programs):
             "#include <stdio.h>\n#include <stdlib.h>\nint main(int n, char **argv) {\n"
             "  n *= 5000;\n  long *x = malloc(n * sizeof *x);\n"
             "  for (int i = 0; i < n; i++) x[i] = (long)i * i;\n"
-            '  printf("%ld\\n", x[n - 1]);\n}\n',
+            '  printf("%ld\\n", x[n - 1]);\n  free(x);\n}\n',
         )
         self.cc("--emit", "out.cu", source, target="cuda")
         self.output(NVCC, "out.cu", "-o", "alone", f"-L{NVCC.parents[1]}/lib")
