@@ -4,7 +4,7 @@
 
 // A current x86 core, with 32-byte vectors.
 static const double vector_bytes_a_cycle = 64, scalars_a_cycle = 3.2, scattered_cycles = 2.5;
-static const double efficiency = 0.85; // of threads, which share caches and sometimes cores
+static const double efficiency = 0.85;  // of threads, which share caches and sometimes cores
 static const double merge_cycles = 2.5; // for each copy of a bin
 static const double own_cache_bytes = 512e3, shared_cache_bytes = 20e6;
 static const double fork_seconds = 2e-6, least_part_seconds = 4e-6;
@@ -26,7 +26,8 @@ double model_hull_cpu(const model_machine *machine, const model_work *work) {
   double threads = floor(fmin(fmin(machine->threads, work->threads), alone / least_part_seconds));
   if (threads < 2) return alone + 20 / clock;
   double merging = merge_cycles * work->bins * threads / clock;
-  return fmin(alone, fork_seconds + merging + fmax(alone / threads / efficiency, far / machine->bytes));
+  return fmin(alone,
+              fork_seconds + merging + fmax(alone / threads / efficiency, far / machine->bytes));
 }
 
 // Fitted to an H100, in cycles: a warp's vote in shared memory, the barriers and the last atomics
