@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "device/cpu/compiler/emit.h"
+#include "device/cpu/compiler/sidestep.h"
 
 #define PIPELINE "mem2reg,early-cse,simplifycfg,loop-mssa(licm),early-cse,adce"
 
@@ -18,6 +19,7 @@ enum { DEEPEST_RECURSION_BYTES = 64 << 20, LEAST_FRAME_BYTES = 16 };
 static void start_llvm(void) {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
+  LLVMInitializeNativeAsmParser();
   // These steps take quadratic time on long blocks, and gain nothing on this code.
   static const char *const options[] = {
       "margay", "-enable-post-misched=false", "-combiner-store-merging=false",
@@ -169,6 +171,7 @@ static bool generate(const cpu_plan *plan, LLVMTargetMachineRef machine, cpu_obj
   emit_program(&m);
   LLVMDisposeMessage(features);
   bool made = optimise(&m, machine, error);
+  if (made && plan->target.has_avx512) sidestep_avx512_faults(m.module);
   dump(&m, object); // in case the next step never ends
   made = made && assemble(&m, machine, object, error);
   dump(&m, object);
