@@ -64,17 +64,30 @@ static bool write_all(int fd, const char *data, size_t size) {
   return true;
 }
 
-bool file_write(const char *path, const void *data, size_t size, diag *error) {
-  char draft[PATH_MAX];
-  if (snprintf(draft, sizeof draft, "%s.%d.part", path, gettid()) >= (int)sizeof draft)
+bool file_draft_open(file_draft *draft, const char *path, diag *error) {
+  *draft = (file_draft){.descriptor = -1};
+  static unsigned drafts;
+  if (snprintf(draft->name, sizeof draft->name, "%s.%d-%u.part", path, getpid(),
+               __atomic_fetch_add(&drafts, 1, __ATOMIC_RELAXED)) >= (int)sizeof draft->name)
     return diag_fail(error, "%s: the name is too long", path);
-  int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
-  if (fd < 0) return fail_errno(error, path);
-  bool written = write_all(fd, data, size);
-  if (close(fd) == 0 && written && rename(draft, path) == 0) return true;
-  fail_errno(error, path);
-  unlink(draft);
-  return false;
+  draft->descriptor = open(draft->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+  if (draft->descriptor < 0) return fail_errno(error, path);
+  draft->path = path;
+  return true;
+}
+
+bool file_draft_close(file_draft *draft, bool keeps, diag *error) {
+  if (close(draft->descriptor) == 0 && keeps && rename(draft->name, draft->path) == 0) return true;
+  if (keeps) fail_errno(error, draft->path);
+  unlink(draft->name);
+  return !keeps;
+}
+
+bool file_write(const char *path, const void *data, size_t size, diag *error) {
+  file_draft draft;
+  if (!file_draft_open(&draft, path, error)) return false;
+  bool is_written = write_all(draft.descriptor, data, size) || fail_errno(error, path);
+  return file_draft_close(&draft, is_written, error) && is_written;
 }
 
 bool file_make_folder(const char *path, diag *error) {

@@ -1,6 +1,7 @@
 // Whole files.
 #pragma once
 
+#include <limits.h>
 #include <stddef.h>
 
 #include "base/diag.h"
@@ -11,3 +12,14 @@ char *file_read(const char *path, size_t limit, size_t *size, diag *error);
 bool file_write(const char *path, const void *data, size_t size, diag *error);
 // Makes a folder and its missing parents, for this user only.
 bool file_make_folder(const char *path, diag *error);
+
+// The same as file_write, for a file that is written a piece at a time.
+typedef struct file_draft {
+  int descriptor;
+  const char *path; // the caller's; NULL unless the draft has been opened
+  char name[PATH_MAX];
+} file_draft;
+
+bool file_draft_open(file_draft *draft, const char *path, diag *error);
+// Gives the file its name if `keeps`, and otherwise removes it.
+bool file_draft_close(file_draft *draft, bool keeps, diag *error);

@@ -126,8 +126,7 @@ static const char *anchored(cli_environment *environment, const char *variable, 
   return result;
 }
 
-// --flag | --flag VALUE | --flag=VALUE
-static bool read_option(cli_environment *environment, char **argv, int *next, diag *error) {
+bool cli_read_option(cli_environment *environment, char **argv, int *next, diag *error) {
   const char *word = argv[(*next)++];
   size_t length = strcspn(word, "=");
   const char *variable = NULL;
@@ -155,37 +154,11 @@ bool cli_environment_read(cli_environment *environment, int argc, char **argv, i
     }
     environment->wants_help = strcmp(argv[*next], "--help") == 0 || strcmp(argv[*next], "-h") == 0;
     if (environment->wants_help) return true;
-    if (!read_option(environment, argv, next, error)) return false;
+    if (!cli_read_option(environment, argv, next, error)) return false;
   }
   // A command with options of its own is one that watches kernels.
   if (environment->own_options &&
       !device_can_be_monitored(value_of(environment, "MARGAY_DEVICE"), error))
     return false;
   return add_loader_variables(environment, error);
-}
-
-static void print_export(const cli_variable *variable) {
-  printf("export %s='", variable->name);
-  for (const char *c = variable->value; *c; c++)
-    if (*c == '\'')
-      fputs("'\\''", stdout);
-    else
-      putchar(*c);
-  puts("'");
-}
-
-int cli_env(int argc, char **argv) {
-  cli_environment environment = {0};
-  diag error;
-  int next, status = 0;
-  if (!cli_environment_read(&environment, argc, argv, &next, &error))
-    status = cli_fail(CLI_USAGE, "%s", error.text);
-  else if (environment.wants_help)
-    status = cli_help();
-  else if (next < argc)
-    status = cli_fail(CLI_USAGE, "env takes only options, not '%s'", argv[next]);
-  else
-    VEC_EACH (variable, &environment.variables) print_export(variable);
-  arena_free(&environment.arena);
-  return status;
 }

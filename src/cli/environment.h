@@ -27,3 +27,5 @@ typedef struct cli_environment {
 // `*next` is the first argument that is not an option.
 bool cli_environment_read(cli_environment *environment, int argc, char **argv, int *next,
                           diag *error);
+// Takes one: --flag, --flag VALUE or --flag=VALUE.
+bool cli_read_option(cli_environment *environment, char **argv, int *next, diag *error);

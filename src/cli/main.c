@@ -13,6 +13,7 @@ static const char usage[] =
     "       margay check [OPTION...] PROGRAM [ARG...] the same, and report its bugs\n"
     "       margay profile [OPTION...] PROGRAM [ARG...] the same, and model it on a GPU\n"
     "       margay cc [OPTION...] FILE...             compile C, with its loops in parallel\n"
+    "       margay stream [OPTION...] FILE            compile and run a StreamIt program\n"
     "       margay ptx [OPTION...] FILE               show a file's PTX (see margay ptx --help)\n"
     "       margay devices [OPTION...]                what is there and what is missing\n"
     "       margay env [OPTION...]                    shell commands that make `run` unnecessary\n"
@@ -55,12 +56,28 @@ static const char usage[] =
     "  --steady-votes     make a histogram's time on a GPU independent of its data\n"
     "  --gpu NAME         the GPU that predictions are for, as in profile\n"
     "\n"
+    "options of stream:\n"
+    "  --device cpu|ref|gpu|auto  where kernels run; auto is the GPU if there is one\n"
+    "  --threads N        worker threads, as in run\n"
+    "  --iterations N     stop after this many iterations of the steady state\n"
+    "  --input F          read this, and not the FileReader's own file; - is standard input\n"
+    "  --output F         write this, and not the FileWriter's own file; - is standard output\n"
+    "  --rate N           samples a second, for a WAV file that is written\n"
+    "  --emit F           keep the generated CUDA\n"
+    "  --graph F          draw the graph before and after, for Graphviz or as .svg, .png or .pdf\n"
+    "  --gpu NAME         the GPU that kernels are laid out for, as in profile\n"
+    "  --without LIST     turn off some of: fusion, fission, indexing, shared, coalescing, helpers,\n"
+    "                     padding, prefetch, unrolling; or all\n"
+    "  --sequential       run it all as one plain C function, the reference\n"
+    "  --exact            never fuse a product and a sum\n"
+    "  --time             say where the time went\n"
+    "\n"
     "options of devices:\n"
     "  --calibrate        measure this machine's arithmetic and memory speeds, and keep them\n"
     "\n"
     "other variables:\n"
     "  MARGAY_CACHE       the folder for compiled code, or `off` (default: ~/.cache/margay)\n"
-    "  MARGAY_CC          the C compiler that cc runs (default: cc)\n"
+    "  MARGAY_CC          the C compiler that cc and stream run (default: cc)\n"
     "  MARGAY_PARALLEL    `always` or `never` overrides the cost model in a program from cc\n"
     "  MARGAY_JIT=always  compile every kernel, even for a launch that is quicker to interpret\n";
 
@@ -80,7 +97,7 @@ static const struct {
 } commands[] = {
     {"run", cli_run},     {"ptx", cli_ptx},     {"devices", cli_devices},
     {"env", cli_env},     {"check", cli_check}, {"profile", cli_profile},
-    {"cc", start_beside}, {"stream", NULL},     {"query", NULL},
+    {"cc", start_beside}, {"stream", start_beside},     {"query", NULL},
 };
 
 int cli_help(void) {

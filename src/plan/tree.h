@@ -68,7 +68,8 @@ typedef struct plan_var {
 } plan_var;
 typedef VEC(plan_var *) plan_vars;
 
-// Touches nothing but its own locals, and tables.
+// Touches nothing but its own locals, tables and the buffers that it is passed. One with no type
+// has no result. One with no body and a name that starts with "margay_" comes from a skeleton.
 typedef struct plan_function {
   const char *name;
   const plan_type *type;
@@ -76,6 +77,7 @@ typedef struct plan_function {
   plan_block body;
   bool is_library; // one of C's, with no body here
   bool is_exact;   // a library's function that gives the same bits on every processor
+  const char *comment; // for a unit to print
 } plan_function;
 
 typedef enum plan_op {
@@ -105,6 +107,7 @@ typedef enum plan_kind {
   PLAN_BREAK,  // only in a PLAN_WHILE, like the next
   PLAN_CONTINUE,
   PLAN_RETURN, // value, in a function
+  PLAN_DO,     // value, which is a call that has effects; only in a unit
   PLAN_STAGE,  // body, which is the stage's axes as a nest of PLAN_FOR
 } plan_kind;
 

@@ -152,6 +152,7 @@ static const char *loop_text(plan_printer *p, const plan_stmt *s) {
 static const char *stmt_text(plan_printer *p, const plan_stmt *s) {
   switch (s->kind) {
   case PLAN_ASSIGN: return plan_format(p->arena, "%s;\n", assignment_text(p, s));
+  case PLAN_DO: return plan_format(p->arena, "%s;\n", plan_print(p, s->value));
   case PLAN_IF: return if_text(p, s);
   case PLAN_FOR:
   case PLAN_WHILE: return loop_text(p, s);
