@@ -8,6 +8,8 @@
 #include "base/bits.h"
 #include "plan/walk.h"
 
+enum { LONG_SIZE = 64 };
+
 // Work or prework, on its way.
 typedef struct draft {
   const syntax *syntax;
@@ -158,6 +160,7 @@ static const stream_code *finish(stream_compiler *c, const stream_filter *f, con
                       .in = d->in.words, .out = d->out.words,
                       .size = d->trial.size + 1, .is_irregular = d->trial.is_irregular,
                       .prints = settling.prints, .may_fail = settling.may_fail};
+  code.function.is_long = code.size > LONG_SIZE;
   code.function.comment = plan_format(a, "%s:%u: peek %d, pop %d, push %d", plan_for_comment(a, c->file), code.line,
                                       d->in.reach, d->in.rate, d->out.rate);
   if (code.peek || plan_block_mentions(body, code.in)) VEC_PUSH(a, &code.function.parameters, code.in);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "plan/emit/skeleton.h"
+#include "plan/walk.h"
 
 static plan_printer printer_for(const plan_unit *u) {
   return (plan_printer){.arena = u->arena, .is_cuda = u->is_cuda};
@@ -35,7 +36,7 @@ void plan_unit_function(plan_unit *u, const plan_function *function) {
   }
   plan_write(a, &u->text, "// %s\n%s%s\n", function->comment,
              types.count ? plan_format(a, "template <%s>\n", plan_string(a, types)) : "",
-             PLAN_FILL(&p, "unit function", "name", function->name, "parameters",
+             PLAN_FILL(&p, "unit function", "how", function->is_long ? "__attribute__((noinline))" : "inline", "name", function->name, "parameters",
                        parameters.count ? plan_string(a, parameters) : "void", "body", plan_print_block(&p, function->body)));
 }
 
@@ -57,7 +58,7 @@ void plan_unit_entry(plan_unit *u, const char *name, const char *comment, plan_v
     plan_write(u->arena, &pointers, "%s = ports[%u];\n", plan_declarator(&p, var, own, !var->is_written), i);
   }
   plan_write(u->arena, &u->text, "%s\n",
-             PLAN_FILL(&p, "unit entry", "comment", comment, "name", name, "count", plan_name(&p, count), "pointers",
+             PLAN_FILL(&p, "unit entry", "cold", plan_block_mentions(body, count) ? "" : "__attribute__((cold)) ", "comment", comment, "name", name, "count", plan_name(&p, count), "pointers",
                        plan_string(u->arena, pointers), "body", plan_print_block(&p, body)));
 }
 
