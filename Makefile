@@ -5,12 +5,12 @@ CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell nproc)
 .PHONY: all setup demo test sanitize lint format bench test-clients install deb wheel clean
 
 all:
-	@scripts/setup --check build
+	@scripts/setup --check build apps
 	@test -f build/build.ninja || cmake -S . -B build -G Ninja
-	@ninja -C build src/all
+	@ninja -C build src/all examples/all
 
 setup:
-	@scripts/setup build test
+	@scripts/setup build apps test
 
 demo: setup
 	@$(MAKE) --no-print-directory all
@@ -23,7 +23,7 @@ test: setup
 	$(CTEST) --test-dir build
 
 test-clients: deb wheel
-	@scripts/setup build test clients
+	@scripts/setup build apps test clients
 	$(CTEST) --test-dir build --build-config clients --label-regex client
 
 sanitize: setup
@@ -34,7 +34,7 @@ sanitize: setup
 	$(CTEST) --test-dir build/sanitize
 
 lint:
-	@scripts/setup build test lint
+	@scripts/setup build apps test lint
 	@$(MAKE) --no-print-directory all
 	@scripts/lint
 
@@ -43,7 +43,7 @@ format:
 	@scripts/lint --format
 
 bench:
-	@scripts/setup build bench
+	@scripts/setup build apps bench
 	@$(MAKE) --no-print-directory all
 	python3 bench/run.py $(BENCH)
 
@@ -52,13 +52,13 @@ install: all
 	cmake --install build --prefix "$(PREFIX)"
 
 deb:
-	@scripts/setup build package
+	@scripts/setup build apps package
 	@$(MAKE) --no-print-directory all
 	@ninja -C build packaging/all
 	cpack --config build/CPackConfig.cmake -B build/packages
 
 wheel:
-	@scripts/setup build package
+	@scripts/setup build apps package
 	@$(MAKE) --no-print-directory all
 	@ninja -C build packaging/all
 	build/tools/python/bin/python -m pip wheel --disable-pip-version-check --no-deps \
