@@ -6,10 +6,8 @@
 #include "../showcase/app.h"
 #include "search.cuh"
 
-#ifndef SLICES_N
-#define SLICES_N 2
-#endif
-enum { MOST_CELLS = 256, SLICES = SLICES_N }; // along a side; and of a cell, for the fifth method
+// Along a side. The fifth method cuts each cell into slices along x.
+enum { MOST_CELLS = 256, MOST_SLICES = 512, SLICES_OF_CELL = 4 };
 
 struct flock_scratch {
   boids spare;
@@ -82,16 +80,16 @@ void flock_wait(void) {
 
 static grid grid_for(const flock *f, const flock_rules *r, const flock_search *search) {
   float distance = fmaxf(r->cohesion_distance, fmaxf(r->separation_distance, r->alignment_distance));
-  // Narrow rows fit the sphere better, but pay only if there are boids in them.
+  // Narrow rows fit the sphere better, but cells pay only if there are boids in them.
   bool is_dense = f->count * powf(distance / f->side, 3) > 8;
-  float chosen = search->method == FLOCK_ROWS && is_dense ? 0.5f : 1;
+  float width = search->method == FLOCK_ROWS && is_dense ? distance / 2 : distance;
+  width = search->cell_width ? distance * search->cell_width : fmaxf(width, f->side / cbrtf(4.0f * f->count));
   grid g = {};
   g.half = f->side / 2;
-  g.width = fmaxf(distance * (search->cell_width ? search->cell_width : chosen), f->side / MOST_CELLS);
-  g.width = fminf(g.width, f->side);
+  g.width = fminf(fmaxf(width, f->side / MOST_CELLS), f->side);
   g.scale = 1 / g.width;
   g.cells = (int)ceilf(f->side / g.width);
-  int slices = search->method == FLOCK_ROWS ? SLICES : 1;
+  int slices = search->method == FLOCK_ROWS ? min((int)SLICES_OF_CELL, MOST_SLICES / g.cells) : 1;
   g.scale_x = g.scale * slices, g.cells_x = g.cells * slices;
   g.reach = distance * 1.00001f + f->side * 1e-6f;
   return g;

@@ -124,10 +124,7 @@ template <class Visit> static __device__ void each_in_chords(const grid &g, floa
       float chord = rest * rsqrtf(rest);
       const int *row = g.starts + g.row(y, z);
       int end = row[g.slice(own.x + chord) + 1];
-#ifdef UNROLL
-      constexpr int U = UNROLL;
-#pragma unroll U
-#endif
+#pragma unroll 2
       for (int k = row[g.slice(own.x - chord)]; k < end; k++) visit(k);
     }
   }

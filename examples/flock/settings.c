@@ -7,7 +7,7 @@ const settings settings_default = {
     .side = 200,
     .rules = {.cohesion = 0.01f, .separation = 0.1f, .alignment = 0.1f, .cohesion_distance = 5,
               .separation_distance = 3, .alignment_distance = 5, .top_speed = 1, .time_step = 0.2f},
-    .search = {.method = FLOCK_ROWS, .block = 128}};
+    .search = {.method = FLOCK_ROWS, .block = 256}};
 
 const char *const settings_methods[] = {"naive", "scattered", "coherent", "trimmed", "rows", NULL};
 

@@ -2,23 +2,27 @@
 #include "hough.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "../showcase/app.h"
 
 enum { ONE = 1 << HOUGH_SHIFT, HALF = HOUGH_ANGLES / 2 };
 
-// The fast form takes the angles in bands whose bins fit in the shared memory of a GPU's block. No
-// line has 65,536 pixels, so one word holds a bin of each of a pair of angles.
-enum { BAND_WORDS = 57000, BLOCKS = 128, WORKERS_IN_BLOCK = 2048 };
+// The fast form takes the angles in bands whose bins fit in the shared memory of a block on an H100.
+// No line has 65,536 pixels, so one word holds a bin of each of a pair of angles. A band has a
+// price, so it has only the bins that pixels can reach.
+enum { BAND_WORDS = 57856, ALL_WORKERS = 132 * 2048, WARP = 32 };
 
+// These offsets lead to the pair's words in its band.
 typedef struct angle_pair {
-  int cosine[2], sine[2], offset[2];
+  unsigned cosine[2], sine[2], offset[2];
 } angle_pair;
 
 // A worker keeps to one pair, and takes a column of the points. As its neighbours have the same
 // pair, a block has few bins to pass on when it ends.
-static void vote_in_bands(int bands, int pairs, int bins, int count, int rounds, int workers,
+static void vote_in_bands(int bands, int pairs, int count, int rounds, int workers,
                           const unsigned points[rounds][workers],
                           const angle_pair angles[bands][pairs],
                           unsigned packed[bands][BAND_WORDS]) {
@@ -26,14 +30,15 @@ static void vote_in_bands(int bands, int pairs, int bins, int count, int rounds,
   for (int b = 0; b < bands; b++) {
     for (int worker = 0; worker < pairs * workers; worker++) {
       int pair = worker / workers, column = worker % workers;
-      int c0 = angles[b][pair].cosine[0], c1 = angles[b][pair].cosine[1];
-      int s0 = angles[b][pair].sine[0], s1 = angles[b][pair].sine[1];
-      int o0 = angles[b][pair].offset[0], o1 = angles[b][pair].offset[1];
+      int wanted = pair * bands + b < HALF ? count : 0; // a band may be a pair short
+      unsigned c0 = angles[b][pair].cosine[0], c1 = angles[b][pair].cosine[1];
+      unsigned s0 = angles[b][pair].sine[0], s1 = angles[b][pair].sine[1];
+      unsigned o0 = angles[b][pair].offset[0], o1 = angles[b][pair].offset[1];
       for (int round = 0; round < rounds; round++) {
-        int x = points[round][column] & 0xffff, y = points[round][column] >> 16;
-        unsigned weight = round * workers + column < count;
-        band[pair * bins + ((x * c0 + y * s0 + o0) >> HOUGH_SHIFT)] += weight;
-        band[pair * bins + ((x * c1 + y * s1 + o1) >> HOUGH_SHIFT)] += weight << 16;
+        unsigned x = points[round][column] & 0xffff, y = points[round][column] >> 16;
+        unsigned weight = round * workers + column < wanted;
+        band[(x * c0 + y * s0 + o0) >> HOUGH_SHIFT] += weight;
+        band[(x * c1 + y * s1 + o1) >> HOUGH_SHIFT] += weight << 16;
       }
     }
     for (int i = 0; i < BAND_WORDS; i++) {
@@ -90,34 +95,69 @@ static int groups_of(int items, int size) {
   return (items + size - 1) / size;
 }
 
-void hough_fast(const hough_space *s, const unsigned char *edges, int *votes) {
-  int room = BAND_WORDS / s->bins < BLOCKS ? BAND_WORDS / s->bins : BLOCKS;
-  int bands = groups_of(HALF, room), pairs = groups_of(HALF, bands);
-  int workers = BLOCKS / pairs * WORKERS_IN_BLOCK, count = 0;
-  unsigned *points = app_allocate(s->width * s->height + workers, sizeof *points);
-  for (int y = 0; y < s->height; y++)
-    for (int x = 0; x < s->width; x++) {
-      points[count] = y << 16 | x;
-      count += edges[y * s->width + x] != 0;
-    }
-  // What pads the last round has no weight, but equal points would make lanes wait for each other.
-  for (int i = 0; i < workers; i++) points[count + i] = i % s->height << 16 | i % s->width;
+// The bins that the picture reaches at one angle, and the word of the first in its band.
+typedef struct row {
+  int first, last, word;
+} row;
 
+static row reach_of(const hough_space *s, int a) {
+  int across = (s->width - 1) * s->cosine[a], down = (s->height - 1) * s->sine[a];
+  return (row){(s->offset[a] + (across < 0 ? across : 0)) >> HOUGH_SHIFT,
+               (s->offset[a] + (across > 0 ? across : 0) + down) >> HOUGH_SHIFT, 0};
+}
+
+// Deals the pairs to that many bands in turn, and says whether they fit.
+static bool deal_rows(const hough_space *s, int bands, row *rows) {
+  for (int b = 0; b < bands; b++) {
+    int used = 0;
+    for (int a = 2 * b; a < HOUGH_ANGLES; a += 2 * bands) {
+      rows[a] = reach_of(s, a), rows[a + 1] = reach_of(s, a + 1);
+      rows[a].word = rows[a + 1].word = used;
+      used += 1 + (int)fmax(rows[a].last - rows[a].first, rows[a + 1].last - rows[a + 1].first);
+    }
+    if (used > BAND_WORDS) return false;
+  }
+  return true;
+}
+
+// Points are y << 16 | x. What pads the last round has no weight, but equal points there would
+// make lanes wait for each other.
+static unsigned *list_points(const hough_space *s, const unsigned char *edges, int padding,
+                             int *count) {
+  unsigned *points = app_allocate(s->width * s->height + padding, sizeof *points), *end = points;
+  for (int y = 0, width = s->width; y < s->height; y++)
+    for (int x = 0; x < width; x++) {
+      *end = y << 16 | x;
+      end += edges[y * width + x] != 0;
+    }
+  for (int i = 0; i < padding; i++) end[i] = i % s->height << 16 | i % s->width;
+  *count = (int)(end - points);
+  return points;
+}
+
+void hough_fast(const hough_space *s, const unsigned char *edges, int *votes) {
+  row rows[HOUGH_ANGLES];
+  int bands = 1, count;
+  while (!deal_rows(s, bands, rows)) bands++;
+  int pairs = groups_of(HALF, bands), workers = ALL_WORKERS / pairs / WARP * WARP;
   angle_pair *angles = app_allocate(bands * pairs, sizeof *angles);
   for (int i = 0; i < 2 * bands * pairs; i++) {
-    angles[i / 2].cosine[i % 2] = s->cosine[i % HOUGH_ANGLES];
-    angles[i / 2].sine[i % 2] = s->sine[i % HOUGH_ANGLES];
-    angles[i / 2].offset[i % 2] = s->offset[i % HOUGH_ANGLES];
+    angle_pair *pair = &angles[i / 2 % bands * pairs + i / 2 / bands];
+    int a = i % HOUGH_ANGLES;
+    pair->cosine[a % 2] = s->cosine[a], pair->sine[a % 2] = s->sine[a];
+    pair->offset[a % 2] = s->offset[a] + (unsigned)(rows[a].word - rows[a].first) * ONE;
   }
+  unsigned *points = list_points(s, edges, workers, &count);
   unsigned(*packed)[BAND_WORDS] = app_allocate(bands, sizeof *packed);
-  vote_in_bands(bands, pairs, s->bins, count, groups_of(count, workers), workers, (void *)points,
+  vote_in_bands(bands, pairs, count, groups_of(count, workers), workers, (void *)points,
                 (void *)angles, packed);
+  memset(votes, 0, sizeof *votes * HOUGH_ANGLES * s->bins);
   for (int a = 0; a < HOUGH_ANGLES; a++) {
-    const unsigned *row = packed[a / 2 / pairs] + a / 2 % pairs * s->bins;
-    for (int bin = 0; bin < s->bins; bin++)
-      votes[a * s->bins + bin] = row[bin] >> 16 * (a % 2) & 0xffff;
+    const unsigned *word = &packed[a / 2 % bands][rows[a].word];
+    for (int bin = rows[a].first; bin <= rows[a].last; bin++)
+      votes[a * s->bins + bin] = *word++ >> 16 * (a % 2) & 0xffff;
   }
-  free(packed), free(angles), free(points);
+  free(packed), free(points), free(angles);
 }
 
 // Takes the half of the angles, from `first`, whose lines cross the rows steeply. A border passes a
@@ -136,9 +176,9 @@ static void count_steep_lines(const hough_space *s, int width, int height, const
   int *left = app_allocate(HALF * (s->bins + 1), sizeof *left);
   count_to_the_left(height, width, s->bins, (const void *)edges, (void *)sums, &borders, left);
   for (int i = 0; i < HALF; i++) {
-    const int *row = left + i * (s->bins + 1);
+    const int *own = left + i * (s->bins + 1);
     for (int bin = 0; bin < s->bins; bin++)
-      votes[(first + i) % HOUGH_ANGLES * s->bins + bin] = abs(row[bin + 1] - row[bin]);
+      votes[(first + i) % HOUGH_ANGLES * s->bins + bin] = abs(own[bin + 1] - own[bin]);
   }
   free(left), free(sums);
 }

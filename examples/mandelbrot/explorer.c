@@ -107,7 +107,7 @@ static void on_key(explorer *e, SDL_Keycode key) {
   case SDLK_1:
   case SDLK_2:
   case SDLK_3: r->backend = key - SDLK_1; break;
-  case SDLK_m: r->method = (r->method + 1) % METHOD_COUNT; break;
+  case SDLK_m: r->method = (r->method + 1) % (METHOD_BEST + 1); break;
   case SDLK_p: r->palette = (r->palette + 1) % PALETTE_COUNT; break;
   case SDLK_PLUS:
   case SDLK_KP_PLUS:
@@ -158,7 +158,7 @@ static void show(explorer *e) {
   free(p.pixels);
   if (seconds >= 0) snprintf(time, sizeof time, "%.2f ms", seconds * 1e3);
   snprintf(title, sizeof title, "Mandelbrot | %s, %s: %s | %d iterations | width %.3g | %s",
-           backend_names[r->backend], method_names[r->method], time,
+           backend_names[r->backend], method_names[request_method(r)], time,
            r->iterations ? r->iterations : view_iterations(&r->view), r->view.width, place);
   SDL_SetWindowTitle(e->window, title);
 }

@@ -16,7 +16,7 @@ static bool write_png(const request *r, const char *path) {
   for (int i = 0; i < j.width * j.height; i++)
     p.pixels[i] = palette_colour(r->palette, worker.escapes[i], j.limit);
   fprintf(stderr, "%s, %s: %.2f ms, %d iterations\n", backend_names[r->backend],
-          method_names[r->method], seconds * 1e3, j.limit);
+          method_names[j.method], seconds * 1e3, j.limit);
   bool is_written = picture_write(&p, path);
   render_finish(&worker);
   free(p.pixels), free((void *)j.orbit);
@@ -26,7 +26,7 @@ static bool write_png(const request *r, const char *path) {
 int main(int argc, char **argv) {
   (void)argc;
   const char *png = NULL, *place = "-0.75,0,3.5", *size = "1000x800";
-  request r = {.backend = BACKEND_CUDA, .method = METHOD_DIVIDED, .palette = PALETTE_CLASSIC};
+  request r = {.backend = BACKEND_CUDA, .method = METHOD_BEST, .palette = PALETTE_CLASSIC};
   const option table[] = {
       {"--png", "FILE", "Write the picture, and open no window", .text = &png},
       {"--view", "X,Y,WIDTH", "The middle, with any number of digits, and the width", .text = &place},

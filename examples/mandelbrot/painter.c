@@ -24,11 +24,16 @@ struct painter {
   double seconds;
 };
 
+method request_method(const request *r) {
+  if (r->method != METHOD_BEST) return r->method;
+  return r->backend == BACKEND_CUDA && !view_is_deep(&r->view, r->width) ? METHOD_CYCLES : METHOD_DIVIDED;
+}
+
 job request_job(const request *r, const int *is_cancelled) {
   job j = {.width = r->width,
            .height = r->height,
            .limit = r->iterations ? r->iterations : view_iterations(&r->view),
-           .method = r->method,
+           .method = request_method(r),
            .is_cancelled = is_cancelled};
   view_plan(&r->view, &j);
   return j;

@@ -13,6 +13,11 @@ typedef struct request {
   int backend, method, palette;
 } request;
 
+// Subdivision takes several passes, and on a GPU each lasts as long as its slowest pixel. That pays
+// only in a deep view, where no cycles are looked for. Otherwise the best method is the last.
+enum { METHOD_BEST = METHOD_COUNT };
+method request_method(const request *r);
+
 // The job for the request. The caller frees its orbit.
 job request_job(const request *r, const int *is_cancelled);
 

@@ -7,7 +7,7 @@
 
 const char *const backend_names[] = {"sequential", "openmp", "cuda", NULL};
 const char *const method_names[] = {"textbook", "squared", "shapes", "strides",
-                                    "cycles",   "divided", NULL};
+                                    "cycles",   "divided", "best", NULL};
 
 void render_prepare(renderer *r, backend chosen, const job *j) {
   size_t count = (size_t)j->width * j->height;

@@ -54,6 +54,10 @@ int view_iterations(const view *v) {
   return 100 * (int)fmax(30, 10 * log10(3.5 / v->width));
 }
 
+bool view_is_deep(const view *v, int pixels) {
+  return v->width / pixels < FINEST_PLAIN_STEP;
+}
+
 static void follow_middle(const view *v, job *j) {
   static int serial;
   point *orbit = app_allocate(j->limit + 1, sizeof *orbit);
@@ -76,7 +80,7 @@ void view_plan(const view *v, job *j) {
   j->left = -j->step * (j->width - 1) / 2;
   j->top = j->step * (j->height - 1) / 2;
   j->orbit = NULL;
-  if (j->step < FINEST_PLAIN_STEP) {
+  if (view_is_deep(v, j->width)) {
     follow_middle(v, j);
   } else {
     j->left += mpfr_get_d(v->x, MPFR_RNDN);

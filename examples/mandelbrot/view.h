@@ -29,6 +29,9 @@ bool view_move(view *v, double right, double down, double factor);
 // 1,000 iterations for each tenfold zoom, and at least 3,000.
 int view_iterations(const view *v);
 
-// Completes a job that has its size, limit and method. Where doubles cannot tell pixels apart, that
-// takes a reference orbit, which the caller frees.
+// Whether doubles would hardly tell that many pixels across it apart.
+bool view_is_deep(const view *v, int pixels);
+
+// Completes a job that has its size, limit and method. In a deep view that takes a reference orbit,
+// which the caller frees.
 void view_plan(const view *v, job *j);
