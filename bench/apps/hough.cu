@@ -23,7 +23,8 @@ static __host__ __device__ int bin_of(const hough_space &s, int a, unsigned poin
   return a * s.bins + ((x * s.cosine[a] + y * s.sine[a] + s.offset[a]) >> HOUGH_SHIFT);
 }
 
-// A thread takes a point at some of the angles. The best division of those counts as the peer's.
+// A thread takes a point at some of the angles. The peer's time is that of the best division of
+// the angles, with the points in rows or shuffled.
 static __global__ void vote_in_memory(__grid_constant__ const hough_space s, int count,
                                       const unsigned *points, int *votes) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -68,13 +69,17 @@ static double report(const char *name, const hough_space &s, const bytes &edges)
   for (int a = 0; a < HOUGH_ANGLES; a++)
     for (unsigned point : points) wanted[bin_of(s, a, point)]++;
   double peer = INFINITY;
-  for (int parts : {1, 24, (int)HOUGH_ANGLES})
-    peer = fmin(peer, median_us(wanted, [&](auto &votes) { with_atomics(s, points, parts, votes); }));
+  for (int order = 0; order < 2; order++) {
+    for (int parts : {1, 24, (int)HOUGH_ANGLES})
+      peer = fmin(peer, median_us(wanted, [&](auto &v) { with_atomics(s, points, parts, v); }));
+    std::shuffle(points.begin(), points.end(), std::mt19937());
+  }
   double fast = median_us(wanted, [&](auto &v) { hough_fast(&s, edges.data(), v.data()); });
   double constant = median_us(wanted, [&](auto &v) { hough_constant(&s, edges.data(), v.data()); });
-  if (points.empty()) fast = NAN; // no kernel runs
-  printf("| %s | %.1f%% | %.0f | %.0f | %.1fx | %.0f |\n", name, 100.0 * points.size() / edges.size(),
-         peer, fast, peer / fast, constant);
+  printf("| %s | %.1f%% | %.0f ", name, 100.0 * points.size() / edges.size(), peer);
+  if (points.empty()) printf("| | "); // the fast form runs no kernel
+  else printf("| %.0f | %.1fx ", fast, peer / fast);
+  printf("| %.0f |\n", constant);
   fflush(stdout);
   return constant;
 }

@@ -20,10 +20,10 @@ typedef struct angle_pair {
   unsigned cosine[2], sine[2], offset[2];
 } angle_pair;
 
-// A worker keeps to one pair, and takes a column of the points. As its neighbours have the same
-// pair, a block has few bins to pass on when it ends.
+// A worker keeps to one pair, and takes a column of the points, which come two to a word. As its
+// neighbours have the same pair, a block has few bins to pass on when it ends.
 static void vote_in_bands(int bands, int pairs, int count, int rounds, int workers,
-                          const unsigned points[rounds][workers],
+                          const unsigned long points[rounds][workers],
                           const angle_pair angles[bands][pairs],
                           unsigned packed[bands][BAND_WORDS]) {
   unsigned band[BAND_WORDS] = {0};
@@ -35,10 +35,13 @@ static void vote_in_bands(int bands, int pairs, int count, int rounds, int worke
       unsigned s0 = angles[b][pair].sine[0], s1 = angles[b][pair].sine[1];
       unsigned o0 = angles[b][pair].offset[0], o1 = angles[b][pair].offset[1];
       for (int round = 0; round < rounds; round++) {
-        unsigned x = points[round][column] & 0xffff, y = points[round][column] >> 16;
-        unsigned weight = round * workers + column < wanted;
-        band[(x * c0 + y * s0 + o0) >> HOUGH_SHIFT] += weight;
-        band[(x * c1 + y * s1 + o1) >> HOUGH_SHIFT] += weight << 16;
+        unsigned long two = points[round][column];
+        for (int k = 0; k < 2; k++) {
+          unsigned x = two >> 32 * k & 0xffff, y = (unsigned)(two >> 32 * k) >> 16;
+          unsigned weight = 2 * (round * workers + column) + k < wanted;
+          band[(x * c0 + y * s0 + o0) >> HOUGH_SHIFT] += weight;
+          band[(x * c1 + y * s1 + o1) >> HOUGH_SHIFT] += weight << 16;
+        }
       }
     }
     for (int i = 0; i < BAND_WORDS; i++) {
@@ -120,24 +123,35 @@ static bool deal_rows(const hough_space *s, int bands, row *rows) {
   return true;
 }
 
-// Points are y << 16 | x. What pads the last round has no weight, but equal points there would
-// make lanes wait for each other.
-static unsigned *list_points(const hough_space *s, const unsigned char *edges, int padding,
-                             int *count) {
-  unsigned *points = app_allocate(s->width * s->height + padding, sizeof *points), *end = points;
+// Points are y << 16 | x.
+static int list_points(const hough_space *s, const unsigned char *edges, unsigned *points) {
+  int count = 0;
   for (int y = 0, width = s->width; y < s->height; y++)
     for (int x = 0; x < width; x++) {
-      *end = y << 16 | x;
-      end += edges[y * width + x] != 0;
+      points[count] = y << 16 | x;
+      count += edges[y * width + x] != 0;
     }
-  for (int i = 0; i < padding; i++) end[i] = i % s->height << 16 | i % s->width;
-  *count = (int)(end - points);
-  return points;
+  return count;
+}
+
+static int common_divisor(int a, int b) {
+  return b ? common_divisor(b, a % b) : a;
+}
+
+// The points of one row would all vote for one bin at right angles, and make a warp's lanes wait
+// for each other. So they are taken at a long stride, which after all of them begins again.
+static unsigned long *scatter(const unsigned *points, int count, int words) {
+  unsigned long *scattered = app_allocate(words, sizeof *scattered);
+  int stride = (int)(count * 0.382) + 1;
+  while (common_divisor(count, stride) != 1) stride++;
+  for (int i = 0, from = 0; i < 2 * words && count; i++, from = (from + stride) % count)
+    scattered[i / 2] |= (unsigned long)points[from] << 32 * (i % 2);
+  return scattered;
 }
 
 void hough_fast(const hough_space *s, const unsigned char *edges, int *votes) {
   row rows[HOUGH_ANGLES];
-  int bands = 1, count;
+  int bands = 1;
   while (!deal_rows(s, bands, rows)) bands++;
   int pairs = groups_of(HALF, bands), workers = ALL_WORKERS / pairs / WARP * WARP;
   angle_pair *angles = app_allocate(bands * pairs, sizeof *angles);
@@ -147,17 +161,18 @@ void hough_fast(const hough_space *s, const unsigned char *edges, int *votes) {
     pair->cosine[a % 2] = s->cosine[a], pair->sine[a % 2] = s->sine[a];
     pair->offset[a % 2] = s->offset[a] + (unsigned)(rows[a].word - rows[a].first) * ONE;
   }
-  unsigned *points = list_points(s, edges, workers, &count);
+  unsigned *listed = app_allocate(s->width * s->height, sizeof *listed);
+  int count = list_points(s, edges, listed), rounds = groups_of(count, 2 * workers);
+  unsigned long *points = scatter(listed, count, rounds * workers);
   unsigned(*packed)[BAND_WORDS] = app_allocate(bands, sizeof *packed);
-  vote_in_bands(bands, pairs, count, groups_of(count, workers), workers, (void *)points,
-                (void *)angles, packed);
+  vote_in_bands(bands, pairs, count, rounds, workers, (void *)points, (void *)angles, packed);
   memset(votes, 0, sizeof *votes * HOUGH_ANGLES * s->bins);
   for (int a = 0; a < HOUGH_ANGLES; a++) {
     const unsigned *word = &packed[a / 2 % bands][rows[a].word];
     for (int bin = rows[a].first; bin <= rows[a].last; bin++)
       votes[a * s->bins + bin] = *word++ >> 16 * (a % 2) & 0xffff;
   }
-  free(packed), free(points), free(angles);
+  free(packed), free(points), free(listed), free(angles);
 }
 
 // Takes the half of the angles, from `first`, whose lines cross the rows steeply. A border passes a
