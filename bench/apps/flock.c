@@ -30,7 +30,8 @@ static double step_seconds(settings *s, const boid *boids) {
 }
 
 static void report(settings s, const boid *boids) {
-  printf("| Method | 0.5 | 1 | 2 | Default | Over the best coherent |\n|---|--:|--:|--:|--:|--:|\n");
+  printf(
+      "| Method | 0.5 | 1 | 2 | Default | Over the best coherent |\n|---|--:|--:|--:|--:|--:|\n");
   double times[FLOCK_METHODS][WIDTHS], coherent = INFINITY;
   for (int method = 0; method < FLOCK_METHODS; method++)
     for (int w = 0; w < WIDTHS; w++) {

@@ -1,5 +1,6 @@
-// Times the kernels that `margay cc` makes of both Hough forms, against one atomic in memory for each
-// vote, and checks all their votes against a sequential loop. An argument divides the pictures' sides.
+// Times the kernels that `margay cc` makes of both Hough forms, against one atomic in memory for
+// each vote, and checks all their votes against a sequential loop. An argument divides the
+// pictures' sides.
 #include <algorithm>
 #include <cstring>
 #include <random>
@@ -30,14 +31,16 @@ static __global__ void vote_in_memory(__grid_constant__ const hough_space s, int
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= count) return;
   unsigned point = points[i];
-  for (int a = blockIdx.y; a < HOUGH_ANGLES; a += gridDim.y) atomicAdd(&votes[bin_of(s, a, point)], 1);
+  for (int a = blockIdx.y; a < HOUGH_ANGLES; a += gridDim.y)
+    atomicAdd(&votes[bin_of(s, a, point)], 1);
 }
 
 static void with_atomics(const hough_space &s, const std::vector<unsigned> &points, int parts,
                          std::vector<int> &votes) {
   unsigned *listed;
   int *counted;
-  require(cudaMalloc(&listed, 4 * points.size() + 4)), require(cudaMalloc(&counted, 4 * votes.size()));
+  require(cudaMalloc(&listed, 4 * points.size() + 4)),
+      require(cudaMalloc(&counted, 4 * votes.size()));
   require(cudaMemcpy(listed, points.data(), 4 * points.size(), cudaMemcpyHostToDevice));
   require(start_clock());
   require(cudaMemsetAsync(counted, 0, 4 * votes.size()));
@@ -77,8 +80,10 @@ static double report(const char *name, const hough_space &s, const bytes &edges)
   double fast = median_us(wanted, [&](auto &v) { hough_fast(&s, edges.data(), v.data()); });
   double constant = median_us(wanted, [&](auto &v) { hough_constant(&s, edges.data(), v.data()); });
   printf("| %s | %.1f%% | %.0f ", name, 100.0 * points.size() / edges.size(), peer);
-  if (points.empty()) printf("| | "); // the fast form runs no kernel
-  else printf("| %.0f | %.1fx ", fast, peer / fast);
+  if (points.empty())
+    printf("| | "); // the fast form runs no kernel
+  else
+    printf("| %.0f | %.1fx ", fast, peer / fast);
   printf("| %.0f |\n", constant);
   fflush(stdout);
   return constant;
@@ -102,10 +107,13 @@ int main(int argc, char **argv) {
   setenv("MARGAY_PARALLEL", "always", 1);
   for (int scale : {1, 2}) {
     hough_space s = hough_space_of(1920 * scale / smaller, 1080 * scale / smaller);
-    printf("\nHough transforms of %dx%d pixels, in µs.\n\n| Picture | Edges | Atomics | Fast | Speed | "
-           "Constant |\n|---|--:|--:|--:|--:|--:|\n", s.width, s.height);
+    printf("\nHough transforms of %dx%d pixels, in µs.\n\n| Picture | Edges | Atomics | Fast | "
+           "Speed | "
+           "Constant |\n|---|--:|--:|--:|--:|--:|\n",
+           s.width, s.height);
     bytes ruled(s.width * s.height);
-    for (size_t i = 0; i < ruled.size(); i++) ruled[i] = i / s.width % 20 == 0 || i % s.width % 20 == 0;
+    for (size_t i = 0; i < ruled.size(); i++)
+      ruled[i] = i / s.width % 20 == 0 || i % s.width % 20 == 0;
     auto [least, most] = std::minmax(
         {report("blank", s, scribble(s, 0, 1)), report("strokes", s, scribble(s, 0.02, 60)),
          report("strokes", s, scribble(s, 0.05, 60)), report("strokes", s, scribble(s, 0.1, 60)),

@@ -44,7 +44,8 @@ static void report(renderer *r, backend chosen, int which) {
   view_plan(&v, &j);
   render_prepare(r, chosen, &j);
   printf("\nMandelbrot on %s: %s.\n\n| Method | ms | Speed | Equal counts | Whole call, ms |\n"
-         "|---|--:|--:|--:|--:|\n", backend_names[chosen], views[which].name);
+         "|---|--:|--:|--:|--:|\n",
+         backend_names[chosen], views[which].name);
   double baseline = 0, inner, whole;
   for (j.method = views[which].first; j.method < METHOD_COUNT; j.method++) {
     measure(r, &j, &inner, &whole);

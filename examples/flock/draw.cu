@@ -26,7 +26,8 @@ struct lens {
 
   __device__ void paint(float x, float y, float ahead, uint32_t colour) const {
     if (ahead > 0.01f && x >= 0 && y >= 0 && x < width && y < height)
-      atomicMax(&pixels[(int)y * width + (int)x], (uint32_t)(1 + 254 * nearness(ahead)) << 24 | colour);
+      atomicMax(&pixels[(int)y * width + (int)x],
+                (uint32_t)(1 + 254 * nearness(ahead)) << 24 | colour);
   }
 };
 
@@ -39,7 +40,9 @@ static __global__ void draw_cube(lens l, float side) {
   float along = side * ((blockIdx.x * THREADS + threadIdx.x) / (EDGE_DOTS - 1.0f) - 0.5f);
   float a = side * ((blockIdx.y & 1) - 0.5f), b = side * ((blockIdx.y >> 1 & 1) - 0.5f);
   int axis = blockIdx.y >> 2;
-  float3 at = l.project(axis == 0 ? float3{along, a, b} : axis == 1 ? float3{a, along, b} : float3{a, b, along});
+  float3 at = l.project(axis == 0   ? float3{along, a, b}
+                        : axis == 1 ? float3{a, along, b}
+                                    : float3{a, b, along});
   l.paint(at.x, at.y, at.z, FRAME);
 }
 
@@ -78,8 +81,14 @@ void draw_flock(canvas *c, int width, int height, const flock *f, camera eye) {
   }
   float sy = sinf(eye.yaw) / f->side, cy = cosf(eye.yaw) / f->side;
   float sp = sinf(eye.pitch), cp = cosf(eye.pitch);
-  lens l = {{cy, 0, -sy}, {-sy * sp, cp / f->side, -cy * sp}, {-sy * cp, -sp / f->side, -cy * cp},
-            eye.distance, 1.1f * min(width, height), width, height, c->on_device};
+  lens l = {{cy, 0, -sy},
+            {-sy * sp, cp / f->side, -cy * sp},
+            {-sy * cp, -sp / f->side, -cy * cp},
+            eye.distance,
+            1.1f * min(width, height),
+            width,
+            height,
+            c->on_device};
   clear<<<(width * height - 1) / (16 * THREADS) + 1, THREADS>>>(width * height, c->on_device);
   draw_cube<<<dim3(EDGE_DOTS / THREADS, 12), THREADS>>>(l, f->side);
   // In a crowd, tails would only hide other boids.

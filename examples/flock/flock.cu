@@ -79,11 +79,13 @@ void flock_wait(void) {
 }
 
 static grid grid_for(const flock *f, const flock_rules *r, const flock_search *search) {
-  float distance = fmaxf(r->cohesion_distance, fmaxf(r->separation_distance, r->alignment_distance));
+  float distance =
+      fmaxf(r->cohesion_distance, fmaxf(r->separation_distance, r->alignment_distance));
   // Narrow rows fit the sphere better, but cells pay only if there are boids in them.
   bool is_dense = f->count * powf(distance / f->side, 3) > 8;
   float width = search->method == FLOCK_ROWS && is_dense ? distance / 2 : distance;
-  width = search->cell_width ? distance * search->cell_width : fmaxf(width, f->side / cbrtf(4.0f * f->count));
+  width = search->cell_width ? distance * search->cell_width
+                             : fmaxf(width, f->side / cbrtf(4.0f * f->count));
   grid g = {};
   g.half = f->side / 2;
   g.width = fminf(fmaxf(width, f->side / MOST_CELLS), f->side);
@@ -112,6 +114,11 @@ static void find_starts(const flock *f, grid *g, int block) {
   scan_tiles<<<tiles, SCAN_THREADS>>>((int4 *)s->counts, s->totals, (int4 *)s->starts);
 }
 
+// A pull grows with the distance from the origin, and a large one would drown its own differences.
+static bool has_one_pull(const flock *f, const flock_rules *r) {
+  return r->cohesion_distance == r->alignment_distance && r->cohesion * f->side <= 16;
+}
+
 static void turn_over(step *s) {
   boids written = s->next;
   s->next = s->now, s->now = written;
@@ -119,7 +126,8 @@ static void turn_over(step *s) {
 
 void flock_step(flock *f, const flock_rules *rules, const flock_search *search) {
   flock_scratch *own = f->scratch;
-  step s = {f->count, *rules, grid_for(f, rules, search), {f->positions, f->velocities}, own->spare};
+  step s = {
+      f->count, *rules, grid_for(f, rules, search), {f->positions, f->velocities}, own->spare};
   int method = search->method, block = search->block, blocks = groups_of(f->count, block);
   if (method != FLOCK_NAIVE) find_starts(f, &s.cells, block);
 
@@ -128,7 +136,7 @@ void flock_step(flock *f, const flock_rules *rules, const flock_search *search) 
   } else if (method == FLOCK_SCATTERED) {
     sort_numbers<<<blocks, block>>>(s.count, own->tickets, own->starts, own->order);
     search_cells<FLOCK_SCATTERED><<<blocks, block>>>(s, own->order);
-  } else if (method == FLOCK_ROWS && rules->cohesion_distance == rules->alignment_distance) {
+  } else if (method == FLOCK_ROWS && has_one_pull(f, rules)) {
     pulls sorted = {s.next.positions, own->pulls};
     sort_pulls<<<blocks, block>>>(s, own->tickets, sorted);
     turn_over(&s);

@@ -25,7 +25,8 @@ typedef struct flock_rules {
 // None of this changes the result, beyond rounding.
 typedef struct flock_search {
   int method, block;
-  float cell_width; // in neighbour distances, that being the largest of the three; 0 to have it chosen
+  float cell_width; // in neighbour distances, that being the largest of the three; 0 to have it
+                    // chosen
 } flock_search;
 
 typedef struct boid {

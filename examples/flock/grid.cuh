@@ -10,11 +10,15 @@ struct grid {
   float reach;        // the neighbour distance, and a margin for rounding
   int *starts;        // each cell's first boid in sorted order; one more entry ends the last
 
-  __device__ int layer(float at) const { return min(max((int)((at + half) * scale), 0), cells - 1); }
+  __device__ int layer(float at) const {
+    return min(max((int)((at + half) * scale), 0), cells - 1);
+  }
   __device__ int slice(float x) const {
     return min(max((int)((x + half) * scale_x), 0), cells_x - 1);
   }
-  __device__ int row(int y, int z) const { return (z * cells + y) * cells_x; }
+  __device__ int row(int y, int z) const {
+    return (z * cells + y) * cells_x;
+  }
 
   // The square of the distance from a coordinate to a layer of cells.
   __device__ float gap(float at, int layer) const {

@@ -46,7 +46,9 @@ int main(int argc, char **argv) {
   if (png || svg) output_require(png ? png : svg);
   app_need_cuda(argv);
   if (png) return write_png(&s, width, height, steps < 0 ? PNG_STEPS : steps, png) ? 0 : APP_FAILED;
-  if (svg) sweep_run(s, width, height, steps < 0 ? SWEEP_STEPS : steps, svg);
-  else viewer_run(s, width, height, steps);
+  if (svg)
+    sweep_run(s, width, height, steps < 0 ? SWEEP_STEPS : steps, svg);
+  else
+    viewer_run(s, width, height, steps);
   return 0;
 }

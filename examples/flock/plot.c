@@ -3,7 +3,8 @@
 #include <math.h>
 
 enum { WIDE = 250, HIGH = 190, LEFT = 60, TOP = 70, ACROSS = 320, DOWN = 270 };
-static const char *const colours[PLOT_SERIES] = {"#777", "#d55e00", "#0072b2", "#009e73", "#c2188b"};
+static const char *const colours[PLOT_SERIES] = {"#777", "#d55e00", "#0072b2", "#009e73",
+                                                 "#c2188b"};
 
 // In powers of ten.
 typedef struct range {
@@ -20,7 +21,8 @@ static range range_of(const chart *charts, int count) {
 }
 
 static double x_at(const chart *c, int i) {
-  return c->points < 2 ? WIDE / 2.0 : WIDE * log(c->x[i] / c->x[0]) / log(c->x[c->points - 1] / c->x[0]);
+  return c->points < 2 ? WIDE / 2.0
+                       : WIDE * log(c->x[i] / c->x[0]) / log(c->x[c->points - 1] / c->x[0]);
 }
 
 static double y_at(range r, double value) {

@@ -8,7 +8,7 @@ enum { PLOT_POINTS = 8, PLOT_SERIES = 5 };
 typedef struct chart {
   const char *title, *x_name;
   int points;
-  double x[PLOT_POINTS];                 // rising
+  double x[PLOT_POINTS];              // rising
   double y[PLOT_SERIES][PLOT_POINTS]; // 0 where there is none
 } chart;
 

@@ -114,7 +114,8 @@ static __global__ void __launch_bounds__(1024) search_cells(step s, const int *o
 
 // The fifth method cuts cells into thin slices along x. Of each row of cells it takes only the
 // chord inside the sphere, which is one run of sorted boids however many slices it has.
-template <class Visit> static __device__ void each_in_chords(const grid &g, float4 own, Visit visit) {
+template <class Visit>
+static __device__ void each_in_chords(const grid &g, float4 own, Visit visit) {
   int first_y = g.layer(own.y - g.reach), last_y = g.layer(own.y + g.reach);
   for (int z = g.layer(own.z - g.reach), last_z = g.layer(own.z + g.reach); z <= last_z; z++) {
     float disc = g.reach * g.reach - g.gap(own.z, z);
@@ -140,7 +141,8 @@ static __global__ void __launch_bounds__(1024) search_rows(step s) {
 }
 
 // Where cohesion and alignment reach equally far, they are one mean: of each neighbour's pull,
-// cohesion × position + alignment × velocity. So a neighbour is 24 bytes, not 32, and one test less.
+// cohesion × position + alignment × velocity. So a neighbour is 24 bytes, not 32, and one test
+// less.
 struct pulls {
   float4 *position_and_x;
   float2 *y_and_z;

@@ -8,7 +8,7 @@
 #include "draw.h"
 #include "plot.h"
 
-_Static_assert((int)PLOT_SERIES == (int)FLOCK_METHODS, "a line for each method");
+_Static_assert(PLOT_SERIES - FLOCK_METHODS == 0, "a line for each method");
 
 enum { BOIDS, BLOCK, CELL_WIDTH, AXES, MOST_SAMPLES = 99 };
 #define POINT_SECONDS 0.15 // sampling stops after this long
@@ -76,20 +76,23 @@ void sweep_run(settings base, int width, int height, int steps, const char *svg)
   memcpy(charts[1], charts[0], sizeof charts[0]);
   sweep w = {width, height, steps, .window = window_try("Flock: sweep", width, height)};
   printf("varied\tvalue\tdrawn");
-  for (int method = 0; method < FLOCK_METHODS; method++) printf("\t%s ms", settings_methods[method]);
+  for (int method = 0; method < FLOCK_METHODS; method++)
+    printf("\t%s ms", settings_methods[method]);
   putchar('\n');
   for (int draws = 0; draws < 2; draws++)
     for (int axis = 0; axis < AXES; axis++) {
       chart *c = &charts[draws][axis];
       c->title = !draws ? "Not drawn" : w.window ? "Drawn and shown" : "Drawn";
-      for (int point = 0; point < c->points; point++) measure_point(&w, base, axis, c, point, draws);
+      for (int point = 0; point < c->points; point++)
+        measure_point(&w, base, axis, c, point, draws);
     }
   draw_free(&w.canvas);
   window_close(w.window);
 
   output out;
   bool is_open = output_open(&out, svg);
-  if (is_open) plot_write(out.file, "Milliseconds a step", settings_methods, (chart *)charts, 2, AXES);
+  if (is_open)
+    plot_write(out.file, "Milliseconds a step", settings_methods, (chart *)charts, 2, AXES);
   if (!is_open || !output_close(&out))
     app_fail(APP_FAILED, "cannot write %s: %s", svg, strerror(errno));
 }

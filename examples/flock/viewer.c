@@ -71,9 +71,12 @@ static bool take_events(viewer *v) {
 static void entitle(SDL_Window *window, const viewer *v, double frame_seconds) {
   const option *o = &v->options[v->chosen];
   char value[40], title[200];
-  if (o->words) snprintf(value, sizeof value, "%s", o->words[*o->integer]);
-  else if (o->integer) snprintf(value, sizeof value, "%d", *o->integer);
-  else snprintf(value, sizeof value, *o->real < o->least ? "chosen" : "%.4g", *o->real);
+  if (o->words)
+    snprintf(value, sizeof value, "%s", o->words[*o->integer]);
+  else if (o->integer)
+    snprintf(value, sizeof value, "%d", *o->integer);
+  else
+    snprintf(value, sizeof value, *o->real < o->least ? "chosen" : "%.4g", *o->real);
   snprintf(title, sizeof title, "Flock | %d boids, %s: %.1f ms a frame%s | %s %s", v->flock.count,
            settings_methods[v->settings.search.method], frame_seconds * 1e3,
            v->is_paused ? ", paused" : "", o->flag + 2, value);

@@ -27,7 +27,9 @@ static void find_ridges(int height, int width, const unsigned char grey[height][
     for (int x = 2; x < width - 2; x++) {
       int sum = 0;
       for (int j = -2; j <= 2; j++)
-        sum += (j == 0 ? 6 : j * j == 1 ? 4 : 1) *
+        sum += (j == 0       ? 6
+                : j * j == 1 ? 4
+                             : 1) *
                (grey[y + j][x - 2] + 4 * grey[y + j][x - 1] + 6 * grey[y + j][x] +
                 4 * grey[y + j][x + 1] + grey[y + j][x + 2]);
       blur[y][x] = sum / 16;
@@ -48,7 +50,7 @@ static void find_ridges(int height, int width, const unsigned char grey[height][
       float own = size[y][x];
       int is_ridge = 6 * dy * dy < dx * dx   ? own > size[y][x - 1] && own >= size[y][x + 1]
                      : 6 * dx * dx < dy * dy ? own > size[y - 1][x] && own >= size[y + 1][x]
-                     : dx * dy > 0 ? own > size[y - 1][x - 1] && own >= size[y + 1][x + 1]
+                     : dx * dy > 0           ? own > size[y - 1][x - 1] && own >= size[y + 1][x + 1]
                                    : own > size[y - 1][x + 1] && own >= size[y + 1][x - 1];
       ridges[y][x] = is_ridge ? (int)own : 0;
     }

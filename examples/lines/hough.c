@@ -10,9 +10,9 @@
 
 enum { ONE = 1 << HOUGH_SHIFT, HALF = HOUGH_ANGLES / 2 };
 
-// The fast form takes the angles in bands whose bins fit in the shared memory of a block on an H100.
-// No line has 65,536 pixels, so one word holds a bin of each of a pair of angles. A band has a
-// price, so it has only the bins that pixels can reach.
+// The fast form takes the angles in bands whose bins fit in the shared memory of a block on an
+// H100. No line has 65,536 pixels, so one word holds a bin of each of a pair of angles. A band has
+// a price, so it has only the bins that pixels can reach.
 enum { BAND_WORDS = 57856, ALL_WORKERS = 132 * 2048, WARP = 32 };
 
 // These offsets lead to the pair's words in its band.
@@ -59,7 +59,8 @@ typedef struct border {
 
 static void count_to_the_left(int height, int width, int bins,
                               const unsigned char edges[height][width],
-                              unsigned short sums[height][width + 1], const border (*borders)[HALF], int *left) {
+                              unsigned short sums[height][width + 1], const border (*borders)[HALF],
+                              int *left) {
   for (int y = 0; y < height; y++) {
     int sum = 0;
     sums[y][0] = 0;

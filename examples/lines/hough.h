@@ -1,7 +1,8 @@
 // The Hough transform: each edge pixel votes for every line through it.
 //
 // A line is the points with x cos(angle) + y sin(angle) = distance, measured from the picture's
-// middle. Sines are fixed-point numbers, so that every form on every processor gives the same votes.
+// middle. Sines are fixed-point numbers, so that every form on every processor gives the same
+// votes.
 #pragma once
 
 enum {

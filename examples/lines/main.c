@@ -8,7 +8,7 @@
 #include "edges.h"
 #include "peaks.h"
 
-_Static_assert((int)PICTURE_LONGEST_SIDE <= (int)HOUGH_LONGEST_SIDE, "sums would overflow");
+_Static_assert(HOUGH_LONGEST_SIDE - PICTURE_LONGEST_SIDE >= 0, "sums would overflow");
 
 enum { MOST_LINES = 1000 };
 enum { FAST, CONSTANT };

@@ -8,8 +8,8 @@ typedef struct peak {
   int angle, bin, votes;
 } peak;
 
-// Finds up to `most` lines, strongest first, and returns how many. A line must have a quarter of the
-// strongest one's votes, and no stronger line close to it.
+// Finds up to `most` lines, strongest first, and returns how many. A line must have a quarter of
+// the strongest one's votes, and no stronger line close to it.
 int peaks_find(const hough_space *space, const int *votes, int most, peak *found);
 
 // In pixels from the top left one, along the line's normal.

@@ -41,8 +41,10 @@ static void move(explorer *e, double right, double down, double factor, bool is_
   view_copy(&old, &e->request->view);
   right /= e->request->width, down /= e->request->width;
   bool has_moved = view_move(&e->request->view, right, down, factor);
-  if (has_moved && is_remembered) remember(e, old);
-  else view_free(&old);
+  if (has_moved && is_remembered)
+    remember(e, old);
+  else
+    view_free(&old);
   if (!has_moved) return;
   e->right += right * e->factor, e->down += down * e->factor, e->factor *= factor;
   e->is_changed = true;

@@ -14,7 +14,8 @@ typedef struct gpu gpu;
 gpu *gpu_open(void);
 void gpu_close(gpu *g);
 
-// Pinned memory, which devices fill several times as fast as any other. It lasts until the next call.
+// Pinned memory, which devices fill several times as fast as any other. It lasts until the next
+// call.
 escape *gpu_pinned_escapes(gpu *g, size_t count);
 
 // Computes the rows from `top` to before `bottom`. Returns the seconds that the kernels of the

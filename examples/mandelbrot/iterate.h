@@ -79,9 +79,9 @@ EVERYWHERE escape stride_to_the_end(const job *j, point c) {
   return step_to_the_end(j, c, z, count);
 }
 
-// Perturbation. With z = Z + d, where Z is on the reference orbit, d' = (Z + z) d + c, which doubles
-// can hold however small c is. When z is nearer to 0 than to Z, d would lose its digits; then, and
-// at the end of the orbit, the point starts along it anew (Zhuoran's rebasing).
+// Perturbation. With z = Z + d, where Z is on the reference orbit, d' = (Z + z) d + c, which
+// doubles can hold however small c is. When z is nearer to 0 than to Z, d would lose its digits;
+// then, and at the end of the orbit, the point starts along it anew (Zhuoran's rebasing).
 EVERYWHERE point perturbed_next(point d, point c, point reference, int last, int *place) {
   point z = {reference.x + d.x, reference.y + d.y};
   bool restarts = (fabs(z.x) + fabs(z.y) < fabs(d.x) + fabs(d.y)) | (*place == last);

@@ -35,8 +35,9 @@ static inline bool job_is_cancelled(const job *j) {
   return j->is_cancelled && __atomic_load_n(j->is_cancelled, __ATOMIC_RELAXED);
 }
 
-// An escape is the count of iterations, and under it SHADE_BITS for smooth colours: the logarithm of
-// |z|² after SHADE_STEPS more, in sixteenths. Those bits are 0 inside, and from the textbook method.
+// An escape is the count of iterations, and under it SHADE_BITS for smooth colours: the logarithm
+// of |z|² after SHADE_STEPS more, in sixteenths. Those bits are 0 inside, and from the textbook
+// method.
 typedef uint32_t escape;
 enum { SHADE_BITS = 10, SHADE_STEPS = 3, MOST_ITERATIONS = 4000000 };
 #define ESCAPE_UNKNOWN UINT32_MAX

@@ -16,12 +16,13 @@ typedef struct lanes {
 EVERYWHERE void stride(const job *j, lanes *s) {
   double x[LANES], y[LANES], tolerance = cycle_tolerance(j);
   memcpy(x, s->x, sizeof x), memcpy(y, s->y, sizeof y);
-  for (int i = 0; i < STRIDE; i++)
+  for (int i = 0; i < STRIDE; i++) {
 #pragma GCC unroll 8
     for (int l = 0; l < LANES; l++) {
       point z = next((point){x[l], y[l]}, (point){s->cx[l], s->cy[l]});
       x[l] = z.x, y[l] = z.y;
     }
+  }
 #pragma omp simd
   for (int l = 0; l < LANES; l++) {
     s->later_x[l] = x[l], s->later_y[l] = y[l];
@@ -102,8 +103,10 @@ lanes_iterate(const job *j, const int *places, int count, escape *escapes) {
   int busy = 0;
   for (int l = 0; l < LANES; l++) busy += refill(j, &s, l, &places, end, escapes);
   while (busy && !job_is_cancelled(j)) {
-    if (j->orbit) perturbed_stride(j, &s);
-    else stride(j, &s);
+    if (j->orbit)
+      perturbed_stride(j, &s);
+    else
+      stride(j, &s);
     if (!accept_stride(j, &s)) continue;
     for (int l = 0; l < LANES; l++) {
       if (!s.has_ended[l]) continue;

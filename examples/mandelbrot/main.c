@@ -29,7 +29,8 @@ int main(int argc, char **argv) {
   request r = {.backend = BACKEND_CUDA, .method = METHOD_BEST, .palette = PALETTE_CLASSIC};
   const option table[] = {
       {"--png", "FILE", "Write the picture, and open no window", .text = &png},
-      {"--view", "X,Y,WIDTH", "The middle, with any number of digits, and the width", .text = &place},
+      {"--view", "X,Y,WIDTH", "The middle, with any number of digits, and the width",
+       .text = &place},
       {"--size", "WxH", "In pixels", .text = &size},
       {"--iterations", "N", "A limit that does not follow the depth", .integer = &r.iterations,
        .least = 1, .most = MOST_ITERATIONS},
@@ -40,8 +41,10 @@ int main(int argc, char **argv) {
   options_read(argv, table, false, "margay-mandelbrot [OPTION...]", explorer_help);
   options_size(size, &r.width, &r.height);
   if (!view_parse(&r.view, place))
-    app_fail(APP_USAGE, "--view takes X,Y,WIDTH, with X and Y within 100 of 0 and a width from %g to %g, not '%s'",
-             VIEW_NARROWEST, VIEW_WIDEST, place);
+    app_fail(
+        APP_USAGE,
+        "--view takes X,Y,WIDTH, with X and Y within 100 of 0 and a width from %g to %g, not '%s'",
+        VIEW_NARROWEST, VIEW_WIDEST, place);
   if (png) output_require(png);
   if (!png || r.backend == BACKEND_CUDA) app_need_cuda(argv);
   bool is_done = !png || write_png(&r, png);

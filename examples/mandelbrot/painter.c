@@ -26,7 +26,8 @@ struct painter {
 
 method request_method(const request *r) {
   if (r->method != METHOD_BEST) return r->method;
-  return r->backend == BACKEND_CUDA && !view_is_deep(&r->view, r->width) ? METHOD_CYCLES : METHOD_DIVIDED;
+  return r->backend == BACKEND_CUDA && !view_is_deep(&r->view, r->width) ? METHOD_CYCLES
+                                                                         : METHOD_DIVIDED;
 }
 
 job request_job(const request *r, const int *is_cancelled) {
@@ -133,7 +134,7 @@ static void resample(const picture *old, picture *new, double right, double down
   double top = old->height / 2.0 + old->width * down - scale * (new->height - 1) / 2;
   for (int y = 0; y < new->height; y++) {
     double from_y = top + y * scale;
-    for (int x = 0; x < new->width && from_y >= 0 && from_y < old->height; x++) {
+    for (int x = 0; x < new->width &&from_y >= 0 && from_y < old->height; x++) {
       double from_x = left + x * scale;
       if (from_x >= 0 && from_x < old->width)
         new->pixels[y * new->width + x] = old->pixels[(int)from_y * old->width + (int)from_x];

@@ -7,7 +7,7 @@
 
 const char *const backend_names[] = {"sequential", "openmp", "cuda", NULL};
 const char *const method_names[] = {"textbook", "squared", "shapes", "strides",
-                                    "cycles",   "divided", "best", NULL};
+                                    "cycles",   "divided", "best",   NULL};
 
 void render_prepare(renderer *r, backend chosen, const job *j) {
   size_t count = (size_t)j->width * j->height;
@@ -20,8 +20,10 @@ void render_prepare(renderer *r, backend chosen, const job *j) {
 
 double render_rows(renderer *r, const job *j, int top, int bottom) {
   double start = app_seconds();
-  if (r->backend == BACKEND_CUDA) r->kernel_seconds = gpu_render(r->gpu, j, top, bottom, r->escapes);
-  else cpu_render(j, r->backend == BACKEND_OPENMP, top, bottom, r->escapes);
+  if (r->backend == BACKEND_CUDA)
+    r->kernel_seconds = gpu_render(r->gpu, j, top, bottom, r->escapes);
+  else
+    cpu_render(j, r->backend == BACKEND_OPENMP, top, bottom, r->escapes);
   return app_seconds() - start;
 }
 

@@ -22,8 +22,8 @@ void view_free(view *v);
 // Writes X,Y,WIDTH with as many digits as the width calls for.
 void view_print(const view *v, char text[VIEW_TEXT]);
 
-// Moves the middle by these fractions of the width, rightwards and downwards, and then multiplies the
-// width. Returns false, having changed nothing, if that would pass a limit.
+// Moves the middle by these fractions of the width, rightwards and downwards, and then multiplies
+// the width. Returns false, having changed nothing, if that would pass a limit.
 bool view_move(view *v, double right, double down, double factor);
 
 // 1,000 iterations for each tenfold zoom, and at least 3,000.

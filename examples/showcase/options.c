@@ -26,10 +26,14 @@ static void print_help(const option *table, const char *usage, const char *notes
     describe_values(o, values, sizeof values);
     printf("  %s %-*s %s%s%s", o->flag, 24 - (int)strlen(o->flag), o->value, o->help,
            *values ? ": " : "", values);
-    if (o->words) printf(" (%s)", o->words[*o->integer]);
-    else if (o->integer && *o->integer >= o->least) printf(" (%d)", *o->integer);
-    else if (o->real && *o->real >= o->least) printf(" (%g)", *o->real);
-    else if (o->text && *o->text) printf(" (%s)", *o->text);
+    if (o->words)
+      printf(" (%s)", o->words[*o->integer]);
+    else if (o->integer && *o->integer >= o->least)
+      printf(" (%d)", *o->integer);
+    else if (o->real && *o->real >= o->least)
+      printf(" (%g)", *o->real);
+    else if (o->text && *o->text)
+      printf(" (%s)", *o->text);
     putchar('\n');
   }
   printf("\n%s", notes);
@@ -45,8 +49,10 @@ static bool store(const option *o, const char *value) {
   char *end;
   double number = strtod(value, &end);
   if (end == value || *end || !(number >= o->least && number <= o->most)) return false;
-  if (o->real) *o->real = (float)number;
-  else *o->integer = (int)number;
+  if (o->real)
+    *o->real = (float)number;
+  else
+    *o->integer = (int)number;
   return o->real || number == floor(number);
 }
 

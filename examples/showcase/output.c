@@ -23,7 +23,8 @@ static bool finish(output *out, bool is_good) {
 
 bool output_open(output *out, const char *path) {
   *out = (output){0};
-  if (!is_special(path)) {
+  struct stat status;
+  if (stat(path, &status) != 0 || S_ISREG(status.st_mode)) {
     out->path = realpath(path, NULL); // a link stays a link
     if (!out->path) out->path = strdup(path);
     if (!out->path || asprintf(&out->draft, "%s.%d.draft", out->path, getpid()) < 0)

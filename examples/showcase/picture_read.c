@@ -45,7 +45,8 @@ static void jpeg_remarked(j_common_ptr jpeg, int level) {
 
 static picture read_jpeg(FILE *file, const char *path) {
   struct jpeg_error_mgr errors;
-  struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&errors), .client_data = (void *)path};
+  struct jpeg_decompress_struct jpeg = {.err = jpeg_std_error(&errors),
+                                        .client_data = (void *)path};
   errors.error_exit = jpeg_failed, errors.emit_message = jpeg_remarked;
   jpeg_create_decompress(&jpeg);
   jpeg_stdio_src(&jpeg, file);

@@ -28,8 +28,7 @@ SDL_Window *window_try(const char *title, int width, int height) {
 
 SDL_Window *window_open(const char *title, int width, int height) {
   SDL_Window *window = window_try(title, width, height);
-  if (!window)
-    app_fail(APP_FAILED, "cannot open a window: %s; --png needs none", SDL_GetError());
+  if (!window) app_fail(APP_FAILED, "cannot open a window: %s; --png needs none", SDL_GetError());
   return window;
 }
 

@@ -19,7 +19,9 @@ def quarters() -> bytes:
     noise = random.Random(1)
 
     def grey(x: int, y: int) -> int:
-        sides = (x * math.cos(math.radians(a)) + y * math.sin(math.radians(a)) > d for a, d in LINES)
+        sides = (
+            x * math.cos(math.radians(a)) + y * math.sin(math.radians(a)) > d for a, d in LINES
+        )
         return 90 + 20 * sum(sides) + noise.randrange(5)
 
     return grey_png(WIDTH, HEIGHT, bytes(grey(x, y) for y in range(HEIGHT) for x in range(WIDTH)))
@@ -33,8 +35,8 @@ class Commands(ShowcaseTest):
 
     def test_mandelbrot_has_the_classic_colours(self) -> None:
         for backend in ("sequential", "openmp", "cuda"):
-            line = f"margay-mandelbrot --size 40x30 --view -0.5,0.5,2 --iterations 40 --backend {backend}"
-            picture = self.picture_from(line)
+            line = "margay-mandelbrot --size 40x30 --view -0.5,0.5,2 --iterations 40"
+            picture = self.picture_from(f"{line} --backend {backend}")
             for x, y in ((0, 0), (12, 14), (20, 25), (24, 8), (33, 9), (39, 29)):
                 c, z, count = complex(-0.5 + (x - 19.5) / 20, 0.5 - (y - 14.5) / 20), 0j, 0
                 while count < 40 and abs(z) < 2:
@@ -52,14 +54,18 @@ class Commands(ShowcaseTest):
         line = "margay-flock --boids 500 --side 40 --size 120x100 --steps"
         start, later = self.picture_from(f"{line} 0"), self.picture_from(f"{line} 20")
         self.assertLess(start.share_equal_to(later), 0.9)
-        self.assertGreater(self.picture_from(f"{line} 20 --method naive").share_equal_to(later), 0.995)
+        self.assertGreater(
+            self.picture_from(f"{line} 20 --method naive").share_equal_to(later), 0.995
+        )
 
     def test_the_sweep_plots_what_it_prints(self) -> None:
         table = self.do("margay-flock --sweep a.svg --boids 300 --steps 1 --size 64x64").stdout
         rows = [row.split("\t") for row in table.splitlines()[1:]]
         self.assertEqual([row[1] for row in rows if row[0] == "cell width"], ["0.5", "1", "2"] * 2)
-        self.assertEqual({(row[0], row[2]) for row in rows if row[1] in ("300", "1024")},
-                         {(axis, drawn) for axis in ("boids", "block") for drawn in ("yes", "no")})
+        self.assertEqual(
+            {(row[0], row[2]) for row in rows if row[1] in ("300", "1024")},
+            {(axis, drawn) for axis in ("boids", "block") for drawn in ("yes", "no")},
+        )
         dots = ElementTree.parse(self.folder / "a.svg").findall(".//{*}circle")
         self.assertEqual(len(dots), sum(cell != "-" for row in rows for cell in row[3:]))
 
@@ -91,17 +97,26 @@ class Commands(ShowcaseTest):
             "--devices 2 margay-mandelbrot --size 70x150 --iterations 99 --method divided",
             "margay-mandelbrot --size 20x20 --iterations 99 --method textbook",
             "margay-mandelbrot --size 20x20 --view 0,1,1e-20",
-            *(f"{flock} --method {name}" for name in ("naive", "scattered", "coherent", "trimmed", "rows")),
+            *(
+                f"{flock} --method {name}"
+                for name in ("naive", "scattered", "coherent", "trimmed", "rows")
+            ),
             f"{flock} --alignment-distance 4",
             "margay-lines small.png",
             "margay-lines small.png --hough constant",
         ):
-            (self.folder / "small.png").write_bytes(grey_png(20, 14, (b"\0" * 9 + b"\x99" * 11) * 14))
-            self.assertNotIn("running on the CPU", self.do(f"margay check {line} --png a.png").stderr)
+            (self.folder / "small.png").write_bytes(
+                grey_png(20, 14, (b"\0" * 9 + b"\x99" * 11) * 14)
+            )
+            self.assertNotIn(
+                "running on the CPU", self.do(f"margay check {line} --png a.png").stderr
+            )
 
     def test_mistakes_are_named_and_leave_no_file(self) -> None:
         for name in ("png", "jpg"):
-            (self.folder / f"cut.{name}").write_bytes((self.folder / f"in.{name}").read_bytes()[:900])
+            (self.folder / f"cut.{name}").write_bytes(
+                (self.folder / f"in.{name}").read_bytes()[:900]
+            )
         (self.folder / "wide.png").write_bytes(grey_png(9000, 1, bytes(9000)))
         (self.folder / "text").write_text("hello")
         before = set(self.folder.iterdir())

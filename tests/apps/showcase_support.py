@@ -37,7 +37,9 @@ def grey_png(width: int, height: int, greys: bytes) -> bytes:
 
     rows = b"".join(b"\0" + greys[y * width : (y + 1) * width] for y in range(height))
     header = b"IHDR" + struct.pack(">IIBBBBB", width, height, 8, 0, 0, 0, 0)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, (header, b"IDAT" + zlib.compress(rows), b"IEND")))
+    return b"\x89PNG\r\n\x1a\n" + b"".join(
+        map(chunk, (header, b"IDAT" + zlib.compress(rows), b"IEND"))
+    )
 
 
 def predicted(kind: int, left: int, up: int, corner: int) -> int:
@@ -73,7 +75,13 @@ class ShowcaseTest(unittest.TestCase):
     def do(self, line: str, status: int = 0) -> subprocess.CompletedProcess[str]:
         words = [str(BIN / word) if word.startswith("margay") else word for word in line.split()]
         result = subprocess.run(
-            words, cwd=self.folder, env=self.environment, capture_output=True, text=True, timeout=120, check=False
+            words,
+            cwd=self.folder,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
         )
         self.assertEqual(result.returncode, status, f"{line}: {result.stderr}")
         return result

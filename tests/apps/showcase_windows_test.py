@@ -17,7 +17,12 @@ PATIENCE = 60
 class Windows(ShowcaseTest):
     def start(self, *words: str, keep: tuple[int, ...] = ()) -> subprocess.Popen[str]:
         process = subprocess.Popen(
-            words, cwd=self.folder, env=self.environment, stdout=subprocess.PIPE, text=True, pass_fds=keep
+            words,
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            text=True,
+            pass_fds=keep,
         )
         self.enterContext(process)
         self.addCleanup(process.terminate)
@@ -30,9 +35,13 @@ class Windows(ShowcaseTest):
         os.close(tell)
         with open(told) as display:
             self.environment["DISPLAY"] = f":{int(display.readline())}"
-        self.program = self.start(str(BIN / f"margay-{name}"), "--size", f"{WIDTH}x{HEIGHT}", *options)
+        self.program = self.start(
+            str(BIN / f"margay-{name}"), "--size", f"{WIDTH}x{HEIGHT}", *options
+        )
         self.addCleanup(self.program.kill)
-        self.window = self.do(f"xdotool search --sync --onlyvisible --name {name}...").stdout.strip()
+        self.window = self.do(
+            f"xdotool search --sync --onlyvisible --name {name}..."
+        ).stdout.strip()
         self.act("windowmove --sync @ 0 0 windowfocus --sync @ mousemove 5 5")
 
     def act(self, commands: str) -> str:
@@ -61,7 +70,9 @@ class Windows(ShowcaseTest):
         self.until(lambda: all(part in self.title() for part in parts))
 
     def until_shown(self, wanted: Picture) -> None:
-        self.until(lambda: self.screenshot(wanted.width, wanted.height).share_equal_to(wanted) > 0.99)
+        self.until(
+            lambda: self.screenshot(wanted.width, wanted.height).share_equal_to(wanted) > 0.99
+        )
 
     def until_at(self, view: str, options: str = "") -> None:
         """Waits for that view in the title, and on the screen for what --png makes of it."""
@@ -89,7 +100,11 @@ class Windows(ShowcaseTest):
         self.until_at("-0.75,0.37,0.4")
         self.act("key BackSpace BackSpace BackSpace")
         self.until_at("-0.9,0.32,0.8")
-        for key, name in (("1", "sequential, divided"), ("2", "openmp, divided"), ("3 m", "cuda, textbook")):
+        for key, name in (
+            ("1", "sequential, divided"),
+            ("2", "openmp, divided"),
+            ("3 m", "cuda, textbook"),
+        ):
             self.act(f"key {key}")
             self.until_titled(name, " ms")
         self.act("key 2 m minus p windowsize @ 200 100")

@@ -44,7 +44,8 @@ static double error_of(const settings *s, const boid *got, const boid *wanted) {
   for (int k = 0; k < 3; k++) {
     assert_true(fabsf(got->position[k]) <= s->side / 2 && isfinite(got->velocity[k]));
     worst = fmax(worst, fabsf(got->velocity[k] - wanted->velocity[k]));
-    worst = fmax(worst, fabs(remainder(got->position[k] - wanted->position[k], s->side)) / s->side);
+    worst =
+        fmax(worst, fabsf(remainderf(got->position[k] - wanted->position[k], s->side)) / s->side);
   }
   return worst;
 }
@@ -59,7 +60,8 @@ static double worst_error(const settings *s, const boid *start, int every) {
   double worst = 0;
   int checked = 0;
   for (int i = 0; i < s->boids; i += every)
-    if (step_one(s, before, i, &wanted)) checked++, worst = fmax(worst, error_of(s, &after[i], &wanted));
+    if (step_one(s, before, i, &wanted))
+      checked++, worst = fmax(worst, error_of(s, &after[i], &wanted));
   assert_true(checked >= 0.9 * s->boids / every);
   free(before);
   return worst;
@@ -72,7 +74,8 @@ static void expect(settings s, const boid *start, int every, const float *widths
       s.search.cell_width = widths[i];
       double error = worst_error(&s, start, every);
       if (error > 1e-5)
-        fail_msg("%s, cell width %g: off by %g", settings_methods[s.search.method], widths[i], error);
+        fail_msg("%s, cell width %g: off by %g", settings_methods[s.search.method], widths[i],
+                 error);
       worst = fmax(worst, error);
     }
   print_message("%d boids: off by at most %.2g\n", s.boids, worst);
@@ -95,12 +98,17 @@ static void other_rules(void **state) {
   expect(s, NULL, 2, widths, 5);
   s.rules.alignment_distance = s.rules.cohesion_distance, s.search.block = 1024;
   expect(s, NULL, 2, widths, 3);
+  s.side = 4000, s.rules = (flock_rules){0.5f, 0.001f, 0.1f, 600, 200, 600, 1, 1};
+  expect(s, NULL, 2, widths, 1);
 }
 
 static void corners_twins_and_loners(void **state) {
   (void)state;
-  const boid start[] = {{{10, 10, 10}, {0}}, {{10, 10, 10}, {0}},        {{9, 10, 8}, {1, 1, 1}},
-                        {{0, 0, 0}, {0}},    {{-10, -10, -10}, {-1, 0, 0}}};
+  const boid start[] = {{{10, 10, 10}, {0}},
+                        {{10, 10, 10}, {0}},
+                        {{9, 10, 8}, {1, 1, 1}},
+                        {{0, 0, 0}, {0}},
+                        {{-10, -10, -10}, {-1, 0, 0}}};
   settings s = settings_default;
   s.side = 20;
   for (s.boids = 1; s.boids <= 5; s.boids += 4) expect(s, start, 1, widths, 7);
@@ -115,8 +123,8 @@ static void a_million(void **state) {
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(any_cell_width), cmocka_unit_test(other_rules),
-                                     cmocka_unit_test(corners_twins_and_loners),
-                                     cmocka_unit_test(a_million)};
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(any_cell_width), cmocka_unit_test(other_rules),
+      cmocka_unit_test(corners_twins_and_loners), cmocka_unit_test(a_million)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

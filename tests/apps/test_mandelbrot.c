@@ -32,7 +32,8 @@ static int count_in_mpfr(const view *v, const job *j, int column, int row) {
   mpfr_sub_d(cy, v->y, (row - (j->height - 1) / 2.0) * v->width / j->width, MPFR_RNDN);
   mpfr_set_zero(x, 1), mpfr_set_zero(y, 1);
   int count = 0;
-  for (; count < j->limit && hypot(mpfr_get_d(x, MPFR_RNDN), mpfr_get_d(y, MPFR_RNDN)) < 2; count++) {
+  for (; count < j->limit && hypot(mpfr_get_d(x, MPFR_RNDN), mpfr_get_d(y, MPFR_RNDN)) < 2;
+       count++) {
     mpfr_fmms(t, x, x, y, y, MPFR_RNDN);
     mpfr_fmma(y, x, y, y, x, MPFR_RNDN);
     mpfr_add(x, t, cx, MPFR_RNDN), mpfr_add(y, y, cy, MPFR_RNDN);
@@ -50,7 +51,8 @@ static void expect(const char *place, int width, int height, int limit, int ever
   int samples = (width * height + every - 1) / every, *wanted = calloc(samples, sizeof *wanted);
   int distinct = 0, fewest = samples;
   for (int i = 0; i < samples; i++) {
-    wanted[i] = (j.orbit ? count_in_mpfr : count_in_doubles)(&v, &j, i * every % width, i * every / width);
+    wanted[i] =
+        (j.orbit ? count_in_mpfr : count_in_doubles)(&v, &j, i * every % width, i * every / width);
     distinct += i && wanted[i] != wanted[i - 1];
   }
   assert_true(distinct >= samples / 20); // the view shows something
@@ -67,7 +69,8 @@ static void expect(const char *place, int width, int height, int limit, int ever
         equal += i % every == 0 && count == wanted[i / every];
       }
       if (equal < share * samples)
-        fail_msg("%s, %s: %d of %d are right", backend_names[b], method_names[j.method], equal, samples);
+        fail_msg("%s, %s: %d of %d are right", backend_names[b], method_names[j.method], equal,
+                 samples);
       if (equal < fewest) fewest = equal;
     }
   print_message("width %g: at least %d of %d are right\n", v.width, fewest, samples);
@@ -119,21 +122,25 @@ static void views_keep_their_digits(void **state) {
 static void the_classic_palette(void **state) {
   (void)state;
   // At t = 1/2 the parts are 9/16, 15/16 and 8.5/16.
-  assert_int_equal(palette_colour(PALETTE_CLASSIC, 50 << SHADE_BITS, 100), 143 << 16 | 239 << 8 | 135);
-  assert_int_equal(palette_colour(PALETTE_CLASSIC, 25 << SHADE_BITS, 100), 26 << 16 | 134 << 8 | 228);
+  assert_int_equal(palette_colour(PALETTE_CLASSIC, 50 << SHADE_BITS, 100),
+                   143 << 16 | 239 << 8 | 135);
+  assert_int_equal(palette_colour(PALETTE_CLASSIC, 25 << SHADE_BITS, 100),
+                   26 << 16 | 134 << 8 | 228);
   assert_int_equal(palette_colour(PALETTE_SMOOTH, 100 << SHADE_BITS, 100), 0);
 }
 
 // Along this line the count steps from 3 to 6, which without shades changes a colour by over 12.
 static void the_smooth_palette_has_no_bands(void **state) {
   (void)state;
-  job j = {.width = 400, .height = 1, .limit = 99, .method = METHOD_CYCLES, .left = 0.45, .step = 1e-3};
+  job j = {
+      .width = 400, .height = 1, .limit = 99, .method = METHOD_CYCLES, .left = 0.45, .step = 1e-3};
   render_prepare(&shared, BACKEND_SEQUENTIAL, &j);
   render_rows(&shared, &j, 0, 1);
   assert_true((shared.escapes[0] >> SHADE_BITS) - (shared.escapes[399] >> SHADE_BITS) >= 3);
   for (int x = 1; x < j.width; x++) {
     int here = palette_colour(PALETTE_SMOOTH, shared.escapes[x], j.limit) & 255;
-    assert_in_range(here + 2 - (palette_colour(PALETTE_SMOOTH, shared.escapes[x - 1], j.limit) & 255), 0, 4);
+    assert_in_range(
+        here + 2 - (palette_colour(PALETTE_SMOOTH, shared.escapes[x - 1], j.limit) & 255), 0, 4);
   }
 }
 
