@@ -1,4 +1,5 @@
 // margay-lines: finds the straight lines in a picture.
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -32,7 +33,8 @@ static void show_votes(picture *p, const hough_space *space, const int *votes) {
   *p = picture_new(space->bins, HOUGH_ANGLES);
   int most = 1;
   for (int i = 0; i < p->width * p->height; i++) most = votes[i] > most ? votes[i] : most;
-  for (int i = 0; i < p->width * p->height; i++) p->pixels[i] = votes[i] * 255 / most * 0x010101;
+  for (int i = 0; i < p->width * p->height; i++)
+    p->pixels[i] = (int)(255 * sqrt((double)votes[i] / most)) * 0x010101;
 }
 
 int main(int argc, char **argv) {

@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 from xml.etree import ElementTree
 
-from showcase_support import ShowcaseTest, grey_png
+from showcase_support import BIN, ShowcaseTest, grey_png
 
 WIDTH, HEIGHT = 200, 150
 # As angle and distance. quarters.jpg shows the same, in colours.
@@ -111,6 +111,11 @@ class Commands(ShowcaseTest):
             self.assertNotIn(
                 "running on the CPU", self.do(f"margay check {line} --png a.png").stderr
             )
+
+    def test_an_installed_and_stripped_tree_works(self) -> None:
+        self.do(f"cmake --install {BIN.parent} --strip --prefix tree")
+        for line in ("mandelbrot --size 9x9", "flock --steps 1 --size 9x9", "lines in.png"):
+            self.assertNotIn("CPU", self.do(f"./tree/bin/margay-{line} --png a.png").stderr)
 
     def test_mistakes_are_named_and_leave_no_file(self) -> None:
         for name in ("png", "jpg"):
