@@ -96,7 +96,10 @@ def report_gpu(margay: str, data: Path, samples: Any, switches: list[str]) -> No
     table = Table("On the GPU; a switch's column is the slowdown without it.", "Example", *columns)
     rows = []
     for example in EXAMPLES:
-        own, plain = measure(margay, example, data, ways[0]), measure(margay, example, data, ways[-1])
+        own, plain = (
+            measure(margay, example, data, ways[0]),
+            measure(margay, example, data, ways[-1]),
+        )
         others = [measure(margay, example, data, way, 1) for way in ways[1:-1]]
         rows.append([plain["host"] / own["kernels"], plain["host"] / with_transfers(own)])
         rows[-1] += [plain["running"] / own["running"]]

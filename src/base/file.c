@@ -70,7 +70,8 @@ bool file_draft_open(file_draft *draft, const char *path, diag *error) {
   if (snprintf(draft->name, sizeof draft->name, "%s.%d-%u.part", path, getpid(),
                __atomic_fetch_add(&drafts, 1, __ATOMIC_RELAXED)) >= (int)sizeof draft->name)
     return diag_fail(error, "%s: the name is too long", path);
-  draft->descriptor = open(draft->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+  draft->descriptor =
+      open(draft->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
   if (draft->descriptor < 0) return fail_errno(error, path);
   draft->path = path;
   return true;

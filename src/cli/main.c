@@ -66,7 +66,8 @@ static const char usage[] =
     "  --emit F           keep the generated CUDA\n"
     "  --graph F          draw the graph before and after, for Graphviz or as .svg, .png or .pdf\n"
     "  --gpu NAME         the GPU that kernels are laid out for, as in profile\n"
-    "  --without LIST     turn off some of: fusion, fission, indexing, shared, coalescing, helpers,\n"
+    "  --without LIST     turn off some of: fusion, fission, indexing, shared, coalescing, "
+    "helpers,\n"
     "                     padding, prefetch, unrolling; or all\n"
     "  --sequential       run it all as one plain C function, the reference\n"
     "  --exact            never fuse a product and a sum\n"
@@ -95,9 +96,9 @@ static const struct {
   const char *name;
   int (*run)(int argc, char **argv); // NULL for a name that is reserved
 } commands[] = {
-    {"run", cli_run},     {"ptx", cli_ptx},     {"devices", cli_devices},
-    {"env", cli_env},     {"check", cli_check}, {"profile", cli_profile},
-    {"cc", start_beside}, {"stream", start_beside},     {"query", NULL},
+    {"run", cli_run},     {"ptx", cli_ptx},         {"devices", cli_devices},
+    {"env", cli_env},     {"check", cli_check},     {"profile", cli_profile},
+    {"cc", start_beside}, {"stream", start_beside}, {"query", NULL},
 };
 
 int cli_help(void) {

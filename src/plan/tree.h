@@ -75,8 +75,8 @@ typedef struct plan_function {
   const plan_type *type;
   plan_vars parameters;
   plan_block body;
-  bool is_library; // one of C's, with no body here
-  bool is_exact;   // a library's function that gives the same bits on every processor
+  bool is_library;     // one of C's, with no body here
+  bool is_exact;       // a library's function that gives the same bits on every processor
   const char *comment; // for a unit to print
   bool is_long;        // a call costs little beside it
 } plan_function;

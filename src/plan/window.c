@@ -8,17 +8,18 @@ enum {
   WARP = 32,
   MOST_WORKERS = 256,
   MOST_THREADS = 512,
-  LEAST_RESIDENT = 128,      // workers on a processor, for staging to be better than none
-  WELL_RESIDENT = 384,       // enough to hide the latency of arithmetic
+  LEAST_RESIDENT = 128,       // workers on a processor, for staging to be better than none
+  WELL_RESIDENT = 384,        // enough to hide the latency of arithmetic
   MOST_TILE_BYTES = 48 << 10, // without asking the driver for more
-  MOST_PREFETCHED = 16,      // words in each thread's registers
+  MOST_PREFETCHED = 16,       // words in each thread's registers
   PREFETCHED_TILES = 4,
   CPU_WIDEST_ITEM = 170,
 };
 
 uint32_t plan_widest_item(const model_gpu *gpu) {
   if (!gpu) return CPU_WIDEST_ITEM;
-  return (uint32_t)MIN_OF(gpu->processor_registers / WELL_RESIDENT, gpu->shared_kib * 256 / LEAST_RESIDENT);
+  return (uint32_t)MIN_OF(gpu->processor_registers / WELL_RESIDENT,
+                          gpu->shared_kib * 256 / LEAST_RESIDENT);
 }
 
 uint32_t plan_port_words(const plan_port *port, uint32_t items) {
@@ -34,7 +35,8 @@ static uint32_t tile_words(const plan_windowed *stage, uint32_t workers, bool in
   return (uint32_t)MIN_OF(inputs_only ? words[0] : MAX_OF(words[0], words[1]), MOST_TILE_BYTES);
 }
 
-static uint32_t resident_by_tiles(const plan_windowed *stage, const model_gpu *gpu, uint32_t workers) {
+static uint32_t resident_by_tiles(const plan_windowed *stage, const model_gpu *gpu,
+                                  uint32_t workers) {
   double bytes = 4.0 * tile_words(stage, workers, false);
   if (bytes > MOST_TILE_BYTES) return 0;
   double blocks = MIN_OF(gpu->shared_kib * 1024 / (bytes + 1024), gpu->processor_blocks);
@@ -45,7 +47,8 @@ static uint32_t resident_by_tiles(const plan_windowed *stage, const model_gpu *g
 static uint32_t best_workers(const plan_windowed *stage, const model_gpu *gpu) {
   uint32_t best = MOST_WORKERS;
   for (uint32_t workers = best / 2; workers >= WARP; workers /= 2)
-    if (resident_by_tiles(stage, gpu, workers) > 1.2 * resident_by_tiles(stage, gpu, best)) best = workers;
+    if (resident_by_tiles(stage, gpu, workers) > 1.2 * resident_by_tiles(stage, gpu, best))
+      best = workers;
   return best;
 }
 
@@ -76,7 +79,8 @@ void plan_lay_out(plan_windowed *stage, const model_gpu *gpu, unsigned without) 
   // Where shared memory and not registers is what keeps threads out, there is room for helpers.
   double blocks = (double)resident_by_tiles(stage, gpu, workers) / workers;
   double room = MIN_OF(gpu->processor_registers / stage->registers, gpu->processor_threads);
-  while (!(without & PLAN_HELPERS) && 2 * stage->threads <= MOST_THREADS && 2 * stage->threads * blocks <= room)
+  while (!(without & PLAN_HELPERS) && 2 * stage->threads <= MOST_THREADS &&
+         2 * stage->threads * blocks <= room)
     stage->threads *= 2;
   uint32_t fetched = tile_words(stage, workers, true);
   if (!(without & PLAN_PREFETCH) && fetched && fetched <= MOST_PREFETCHED * stage->threads)
@@ -86,10 +90,12 @@ void plan_lay_out(plan_windowed *stage, const model_gpu *gpu, unsigned without) 
 const char *plan_window_species(arena *a, const plan_windowed *stage) {
   plan_text sides[2] = {0};
   VEC_EACH (port, &stage->ports) {
-    const char *how = port->span > port->step ? plan_format(a, "neighbourhood(%u, step %u)", port->span, port->step)
-                      : port->step > 1        ? plan_format(a, "chunk(%u)", port->step)
-                                              : "element";
-    plan_write_item(a, &sides[port->var->is_written], ", ", plan_format(a, "%s %s", port->var->name, how));
+    const char *how = port->span > port->step
+                          ? plan_format(a, "neighbourhood(%u, step %u)", port->span, port->step)
+                      : port->step > 1 ? plan_format(a, "chunk(%u)", port->step)
+                                       : "element";
+    plan_write_item(a, &sides[port->var->is_written], ", ",
+                    plan_format(a, "%s %s", port->var->name, how));
   }
   return plan_format(a, "%s -> %s", sides[0].count ? plan_string(a, sides[0]) : "nothing",
                      sides[1].count ? plan_string(a, sides[1]) : "nothing");

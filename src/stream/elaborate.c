@@ -38,20 +38,23 @@ static ends elaborate(elaborator *e, lowering *l, const syntax *s, const stream_
 static stream_node *new_node(elaborator *e, stream_node node) {
   stream_graph *g = &e->graph;
   if (g->nodes.count == STREAM_MOST_NODES)
-    stream_fail(g->c, node.line, "the graph has more than %d filters, splitters and joiners", STREAM_MOST_NODES);
+    stream_fail(g->c, node.line, "the graph has more than %d filters, splitters and joiners",
+                STREAM_MOST_NODES);
   node.loop = e->loop;
   stream_node *made = arena_copy(g->c->arena, &node, sizeof node);
   VEC_PUSH(g->c->arena, &g->nodes, made);
   return made;
 }
 
-static stream_port *new_port(elaborator *e, stream_node *node, bool is_input, const stream_type *type, int64_t items) {
+static stream_port *new_port(elaborator *e, stream_node *node, bool is_input,
+                             const stream_type *type, int64_t items) {
   arena *a = e->top.a;
   int64_t rate = items * type->words;
   if (type == &type_void) return NULL;
   if (rate > STREAM_MOST_WORDS)
     stream_fail(e->top.c, node->line, "a firing moves more than %d values", STREAM_MOST_WORDS);
-  stream_port *port = arena_copy(a, &(stream_port){node, NULL, rate, rate, rate, rate}, sizeof *port);
+  stream_port *port =
+      arena_copy(a, &(stream_port){node, NULL, rate, rate, rate, rate}, sizeof *port);
   VEC_PUSH(a, is_input ? &node->inputs : &node->outputs, port);
   return port;
 }
@@ -59,13 +62,15 @@ static stream_port *new_port(elaborator *e, stream_node *node, bool is_input, co
 static void check_types(elaborator *e, uint32_t line, const char *giver, const stream_type *given,
                         const char *taker, const stream_type *taken) {
   if (!lower_same_type(given, taken))
-    stream_fail(e->top.c, line, "type mismatch: %s gives %s, but %s takes %s", giver, given->name, taker, taken->name);
+    stream_fail(e->top.c, line, "type mismatch: %s gives %s, but %s takes %s", giver, given->name,
+                taker, taken->name);
 }
 
 static void connect(elaborator *e, stream_port *from, stream_port *to, const stream_type *type) {
   if (!from || !to) return;
   stream_channel *channel = ARENA_NEW(e->top.a, stream_channel);
-  *channel = (stream_channel){.depth = e->depth, .type = type, .from = from, .to = to, .original = channel};
+  *channel = (stream_channel){
+      .depth = e->depth, .type = type, .from = from, .to = to, .original = channel};
   from->channel = to->channel = channel;
   VEC_PUSH(e->top.a, &e->graph.channels, channel);
 }
@@ -77,27 +82,37 @@ static ends chained(elaborator *e, ends first, ends second) {
   return second;
 }
 
-static ends simple_node(elaborator *e, stream_node model, const stream_type *input, const stream_type *output) {
+static ends simple_node(elaborator *e, stream_node model, const stream_type *input,
+                        const stream_type *output) {
   stream_node *node = new_node(e, model);
-  return (ends){node->name, node->line, input, output, new_port(e, node, true, input, 1), new_port(e, node, false, output, 1)};
+  return (ends){node->name,
+                node->line,
+                input,
+                output,
+                new_port(e, node, true, input, 1),
+                new_port(e, node, false, output, 1)};
 }
 
-static ends file_node(elaborator *e, uint32_t line, bool is_reader, const stream_type *type, const char *path) {
+static ends file_node(elaborator *e, uint32_t line, bool is_reader, const stream_type *type,
+                      const char *path) {
   stream_node model = {is_reader ? STREAM_READER : STREAM_WRITER, .line = line,
                        .name = is_reader ? "FileReader" : "FileWriter", .path = path};
   return simple_node(e, model, is_reader ? &type_void : type, is_reader ? type : &type_void);
 }
 
 static ends built_in(elaborator *e, lowering *l, const syntax *s, const stream_type *upstream) {
-  bool is_reader = strcmp(s->text, "FileReader") == 0, is_identity = strcmp(s->text, "Identity") == 0;
+  bool is_reader = strcmp(s->text, "FileReader") == 0,
+       is_identity = strcmp(s->text, "Identity") == 0;
   if (!is_reader && !is_identity && strcmp(s->text, "FileWriter") != 0)
     stream_fail(l->c, s->line, "there is no stream %s", s->text);
   const stream_type *type = s->a ? lower_type(l, s->a) : is_reader ? NULL : upstream;
-  if (!type || !type->words) stream_fail(l->c, s->line, "%s needs a type, as in %s<float>", s->text, s->text);
-  if (is_identity) return simple_node(e, (stream_node){STREAM_REPEATER, .line = s->line, .name = s->text}, type, type);
+  if (!type || !type->words)
+    stream_fail(l->c, s->line, "%s needs a type, as in %s<float>", s->text, s->text);
+  if (is_identity)
+    return simple_node(e, (stream_node){STREAM_REPEATER, .line = s->line, .name = s->text}, type,
+                       type);
   const char *path = s->list.count == 1 ? lower_string_now(l, s->list.items[0]) : NULL;
-  if (!path)
-    stream_fail(l->c, s->line, "%s takes the name of a file, in quotes", s->text);
+  if (!path) stream_fail(l->c, s->line, "%s takes the name of a file, in quotes", s->text);
   return file_node(e, s->line, is_reader, type, path);
 }
 
@@ -117,10 +132,13 @@ static ends filter_of(elaborator *e, lowering *l, const syntax *s, ends result) 
 static void take(lower_builder *builder, lowering *l, const syntax *s) {
   composite *c = (composite *)builder;
   syntax_kind kind = c->syntax->kind;
-  bool is_for_loops = s->kind == SYNTAX_ENQUEUE || (s->kind == SYNTAX_ADD && strcmp(s->text, "add") != 0);
+  bool is_for_loops =
+      s->kind == SYNTAX_ENQUEUE || (s->kind == SYNTAX_ADD && strcmp(s->text, "add") != 0);
   if (s->kind == SYNTAX_ROUTE ? kind == SYNTAX_PIPELINE : is_for_loops != (kind == SYNTAX_FEEDBACK))
     stream_fail(l->c, s->line, "%s does not belong in a %s", s->text,
-                kind == SYNTAX_PIPELINE ? "pipeline" : kind == SYNTAX_SPLITJOIN ? "split-join" : "feedback loop");
+                kind == SYNTAX_PIPELINE    ? "pipeline"
+                : kind == SYNTAX_SPLITJOIN ? "split-join"
+                                           : "feedback loop");
   if (s->kind == SYNTAX_ENQUEUE) {
     lowered value = lower_now(l, lower_keep(l, s->line, lower_expression(l, s->a)));
     VEC_PUSH(l->a, &c->enqueued, value);
@@ -134,7 +152,8 @@ static void take(lower_builder *builder, lowering *l, const syntax *s) {
     }
   } else {
     bool follows = kind == SYNTAX_PIPELINE && c->children.count;
-    ends child = elaborate(c->e, l, s->a, follows ? c->children.items[c->children.count - 1].output : c->input);
+    ends child = elaborate(c->e, l, s->a,
+                           follows ? c->children.items[c->children.count - 1].output : c->input);
     if (kind == SYNTAX_FEEDBACK) {
       ends *slot = &c->children.items[*s->text == 'l'];
       if (slot->name) stream_fail(l->c, s->line, "this stream has a %s already", s->text);
@@ -147,7 +166,8 @@ static void take(lower_builder *builder, lowering *l, const syntax *s) {
 
 // Gives a splitter or a joiner its ports: one for each of `branches`, which gets it, and the one
 // that it returns. `*type` becomes that of its items.
-static stream_port *route_ports(composite *c, stream_node *node, ends *branches, uint32_t count, const stream_type **type) {
+static stream_port *route_ports(composite *c, stream_node *node, ends *branches, uint32_t count,
+                                const stream_type **type) {
   elaborator *e = c->e;
   bool joins = node->kind == STREAM_JOINER;
   const route *r = joins ? &c->join : &c->split;
@@ -156,7 +176,8 @@ static stream_port *route_ports(composite *c, stream_node *node, ends *branches,
   node->line = r->syntax->line;
   if (r->syntax->is_late) node->kind = STREAM_REPEATER, node->name = "duplicate";
   if (r->weights.count > 1 && r->weights.count != count)
-    stream_fail(e->top.c, node->line, "this %s has %u weights for %u streams", what, r->weights.count, count);
+    stream_fail(e->top.c, node->line, "this %s has %u weights for %u streams", what,
+                r->weights.count, count);
   int64_t total = 0;
   *type = &type_void;
   for (uint32_t i = 0; i < count; i++) {
@@ -164,31 +185,39 @@ static stream_port *route_ports(composite *c, stream_node *node, ends *branches,
     const stream_type *own = joins ? branch->output : branch->input;
     int64_t weight = r->weights.count ? r->weights.items[r->weights.count > 1 ? i : 0] : 1;
     if (own == &type_void && weight && r->weights.count > 1)
-      stream_fail(e->top.c, node->line, "type mismatch: %s is void at this %s, so its weight must be 0", branch->name, what);
+      stream_fail(e->top.c, node->line,
+                  "type mismatch: %s is void at this %s, so its weight must be 0", branch->name,
+                  what);
     if (own == &type_void) continue;
     if (weight && *type != &type_void && !lower_same_type(own, *type))
-      stream_fail(e->top.c, branch->line, "type mismatch: %s has %s at the %s, and the streams before it have %s",
+      stream_fail(e->top.c, branch->line,
+                  "type mismatch: %s has %s at the %s, and the streams before it have %s",
                   branch->name, own->name, what, (*type)->name);
     if (weight) *type = own;
     total = r->syntax->is_late ? 1 : total + weight;
-    stream_port *port = new_port(e, node, joins, own, weight), **theirs = joins ? &branch->out : &branch->in;
+    stream_port *port = new_port(e, node, joins, own, weight),
+                **theirs = joins ? &branch->out : &branch->in;
     connect(e, joins ? *theirs : port, joins ? port : *theirs, own);
     *theirs = port;
   }
   return new_port(e, node, !joins, *type, total);
 }
 
-static const stream_node splitter = {STREAM_SPLITTER, .name = "split"}, joiner = {STREAM_JOINER, .name = "join"};
+static const stream_node splitter = {STREAM_SPLITTER, .name = "split"},
+                         joiner = {STREAM_JOINER, .name = "join"};
 
 static ends split_join(composite *c, stream_node *first, ends result) {
   if (c->children.count > STREAM_MOST_BRANCHES)
-    stream_fail(c->e->top.c, c->syntax->line, "a split-join has at most %d streams", STREAM_MOST_BRANCHES);
+    stream_fail(c->e->top.c, c->syntax->line, "a split-join has at most %d streams",
+                STREAM_MOST_BRANCHES);
   result.in = route_ports(c, first, c->children.items, c->children.count, &result.input);
-  result.out = route_ports(c, new_node(c->e, joiner), c->children.items, c->children.count, &result.output);
+  result.out =
+      route_ports(c, new_node(c->e, joiner), c->children.items, c->children.count, &result.output);
   return result;
 }
 
-static void add_word(lowering *l, const plan_expr *ref, uint32_t leaf, const plan_expr *word, const void *words) {
+static void add_word(lowering *l, const plan_expr *ref, uint32_t leaf, const plan_expr *word,
+                     const void *words) {
   (void)leaf;
   if (ref->type != ((const plan_var *)words)->type) ref = STREAM_CALL(l->c, &stream_bits_of, ref);
   lower_emit(l, plan_assign(l->a, plan_element(l->a, (plan_var *)words, &word), ref));
@@ -196,7 +225,8 @@ static void add_word(lowering *l, const plan_expr *ref, uint32_t leaf, const pla
 
 static void enqueue(composite *c, lowering *l, stream_channel *channel) {
   uint32_t line = c->syntax->line;
-  if (!channel && c->enqueued.count) stream_fail(l->c, line, "type mismatch: the loop gives void, so nothing can be enqueued");
+  if (!channel && c->enqueued.count)
+    stream_fail(l->c, line, "type mismatch: the loop gives void, so nothing can be enqueued");
   VEC_EACH (value, &c->enqueued) {
     plan_exprs size = {0};
     VEC_PUSH(l->a, &size, plan_number(l->a, channel->type->words));
@@ -208,7 +238,8 @@ static void enqueue(composite *c, lowering *l, stream_channel *channel) {
   }
 }
 
-static const stream_type *outer_type(const route *r, const stream_type *declared, const stream_type *inner) {
+static const stream_type *outer_type(const route *r, const stream_type *declared,
+                                     const stream_type *inner) {
   return declared == &type_void || (r->weights.count && !r->weights.items[0]) ? &type_void : inner;
 }
 
@@ -217,40 +248,52 @@ static ends feedback(composite *c, lowering *l, stream_node *first, ends result)
   ends body = c->children.items[0], loop = c->children.items[1];
   if (!body.name) stream_fail(l->c, c->syntax->line, "this feedback loop has no body");
   if (!loop.name)
-    loop = simple_node(e, (stream_node){STREAM_REPEATER, .line = body.line, .name = "Identity"}, body.output, body.output);
-  ends outside = {result.name, result.line, .input = outer_type(&c->split, result.output, body.output),
+    loop = simple_node(e, (stream_node){STREAM_REPEATER, .line = body.line, .name = "Identity"},
+                       body.output, body.output);
+  ends outside = {result.name, result.line,
+                  .input = outer_type(&c->split, result.output, body.output),
                   .output = outer_type(&c->join, result.input, body.input)};
-  ends branches[] = {outside, loop}, joined = {.name = "the join"}, split = {"the split", .line = body.line};
+  ends branches[] = {outside, loop}, joined = {.name = "the join"},
+       split = {"the split", .line = body.line};
   joined.out = route_ports(c, first, branches, 2, &joined.output);
   split.in = route_ports(c, new_node(e, splitter), branches, 2, &split.input);
   chained(e, chained(e, joined, body), split);
   enqueue(c, l, loop.out ? loop.out->channel : NULL);
-  return (ends){result.name, result.line, outside.output, outside.input, branches[0].out, branches[0].in};
+  return (ends){result.name,   result.line,     outside.output,
+                outside.input, branches[0].out, branches[0].in};
 }
 
-static ends composite_of(elaborator *e, lowering *l, const syntax *s, ends declared, const stream_type *upstream) {
+static ends composite_of(elaborator *e, lowering *l, const syntax *s, ends declared,
+                         const stream_type *upstream) {
   composite c = {{take}, e, s, .input = s->a ? declared.input : upstream};
   uint32_t outer_loop = e->loop;
   if (s->kind == SYNTAX_FEEDBACK && !e->loop) e->loop = ++e->loops;
   for (int i = 0; i < 2 && s->kind == SYNTAX_FEEDBACK; i++) VEC_PUSH(l->a, &c.children, (ends){0});
-  stream_node *first = s->kind == SYNTAX_PIPELINE ? NULL : new_node(e, s->kind == SYNTAX_FEEDBACK ? joiner : splitter);
+  stream_node *first = s->kind == SYNTAX_PIPELINE
+                           ? NULL
+                           : new_node(e, s->kind == SYNTAX_FEEDBACK ? joiner : splitter);
   lower_perform(l, s->d, &c.builder);
   if (!c.children.count) stream_fail(l->c, s->line, "%s adds no streams", declared.name);
   ends result = s->kind == SYNTAX_SPLITJOIN  ? split_join(&c, first, declared)
                 : s->kind == SYNTAX_FEEDBACK ? feedback(&c, l, first, declared)
                                              : c.children.items[0];
-  for (uint32_t i = 1; !first && i < c.children.count; i++) result = chained(e, result, c.children.items[i]);
+  for (uint32_t i = 1; !first && i < c.children.count; i++)
+    result = chained(e, result, c.children.items[i]);
   e->loop = outer_loop;
   // An end through which nothing goes may be declared with any type.
-  if (s->a && result.in) check_types(e, s->line, declared.name, declared.input, "its first stream", result.input);
-  if (s->a && result.out) check_types(e, s->line, "the last stream", result.output, declared.name, declared.output);
+  if (s->a && result.in)
+    check_types(e, s->line, declared.name, declared.input, "its first stream", result.input);
+  if (s->a && result.out)
+    check_types(e, s->line, "the last stream", result.output, declared.name, declared.output);
   result.name = declared.name, result.line = declared.line;
   return result;
 }
 
 static const syntax *stream_named(const syntax *program, const char *name) {
   VEC_EACH (s, &program->list)
-    if ((*s)->kind >= SYNTAX_FILTER && (*s)->kind <= SYNTAX_FEEDBACK && strcmp((*s)->text, name) == 0) return *s;
+    if ((*s)->kind >= SYNTAX_FILTER && (*s)->kind <= SYNTAX_FEEDBACK &&
+        strcmp((*s)->text, name) == 0)
+      return *s;
   return NULL;
 }
 
@@ -265,7 +308,8 @@ static ends elaborate(elaborator *e, lowering *l, const syntax *use, const strea
   inner.level += s->kind == SYNTAX_FILTER;
   inner.members = inner.scope;
   if (use->list.count != s->list.count)
-    stream_fail(l->c, use->line, "%s takes %u, not %u, arguments", s->text, s->list.count, use->list.count);
+    stream_fail(l->c, use->line, "%s takes %u, not %u, arguments", s->text, s->list.count,
+                use->list.count);
   for (uint32_t i = 0; i < s->list.count; i++) {
     lowered value = lower_now(l, lower_expression(l, use->list.items[i]));
     value.is_frozen = true, value.is_place = false;
@@ -274,7 +318,8 @@ static ends elaborate(elaborator *e, lowering *l, const syntax *use, const strea
   }
   ends result = {s->text ? s->text : plan_format(l->a, "line%u", s->line), .line = use->line};
   if (s->a) result.input = lower_type(&inner, s->a), result.output = lower_type(&inner, s->b);
-  result = s->kind == SYNTAX_FILTER ? filter_of(e, &inner, s, result) : composite_of(e, &inner, s, result, upstream);
+  result = s->kind == SYNTAX_FILTER ? filter_of(e, &inner, s, result)
+                                    : composite_of(e, &inner, s, result, upstream);
   e->depth--;
   return result;
 }
@@ -291,12 +336,17 @@ static const syntax *top_of(stream_compiler *c, const syntax *program) {
   VEC_EACH (item, &program->list) {
     const syntax *s = *item;
     if (s->kind < SYNTAX_FILTER || s->kind > SYNTAX_FEEDBACK) continue;
-    if (stream_named(program, s->text) != s) stream_fail(c, s->line, "there is a stream %s already", s->text);
+    if (stream_named(program, s->text) != s)
+      stream_fail(c, s->line, "there is a stream %s already", s->text);
     bool is_closed = syntax_is(s->a, SYNTAX_TYPE, "void") && syntax_is(s->b, SYNTAX_TYPE, "void");
-    int rank = 2 * is_closed + (strcmp(basename(c->file), plan_format(c->arena, "%s.str", s->text)) == 0);
-    if (!s->list.count && rank >= best_rank && !syntax_any(program, is_use_of, s->text)) best = s, best_rank = rank;
+    int rank =
+        2 * is_closed + (strcmp(basename(c->file), plan_format(c->arena, "%s.str", s->text)) == 0);
+    if (!s->list.count && rank >= best_rank && !syntax_any(program, is_use_of, s->text))
+      best = s, best_rank = rank;
   }
-  if (!best) stream_fail(c, 1, "no stream can be the top one: that takes no arguments, and no other adds it");
+  if (!best)
+    stream_fail(c, 1,
+                "no stream can be the top one: that takes no arguments, and no other adds it");
   return best;
 }
 
@@ -338,12 +388,19 @@ stream_graph stream_elaborate(stream_compiler *c, const syntax *program) {
     if ((*s)->kind == SYNTAX_STATIC) lower_initialise(&e.top, (*s)->d);
     e.top.statics = e.top.scope;
   }
-  e.top = (lowering){c, c->arena, program, .structs = e.top.structs, .scope = e.top.scope,
-                     .statics = e.top.scope, .level = 1, .is_immediate = true};
+  e.top = (lowering){c,
+                     c->arena,
+                     program,
+                     .structs = e.top.structs,
+                     .scope = e.top.scope,
+                     .statics = e.top.scope,
+                     .level = 1,
+                     .is_immediate = true};
   const syntax *top = top_of(c, program);
   e.graph.name = top->text;
   // Its place in the order is first, though its type is not yet known.
-  stream_node *reader = new_node(&e, (stream_node){STREAM_READER, .line = top->line, .name = "FileReader", .path = "-"});
+  stream_node *reader = new_node(
+      &e, (stream_node){STREAM_READER, .line = top->line, .name = "FileReader", .path = "-"});
   ends whole = elaborate(&e, &(lowering){c, c->arena, .program = program},
                          &(syntax){SYNTAX_USE, top->line, .text = top->text}, NULL);
   connect(&e, new_port(&e, reader, false, whole.input, 1), whole.in, whole.input);

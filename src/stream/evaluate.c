@@ -14,7 +14,8 @@ static void blur(stream_run *r, const plan_var *var) {
   stream_cell *cells = v->is_tape ? NULL : stream_cells(r->c, var);
   for (uint32_t i = 0; cells && i < v->count; i++)
     if (!cells[i].is_unknown)
-      write_cell(r, &cells[i], (stream_cell){.is_unknown = true, .is_carried = cells[i].is_carried});
+      write_cell(r, &cells[i],
+                 (stream_cell){.is_unknown = true, .is_carried = cells[i].is_carried});
   r->c->steps += v->count / 8;
 }
 
@@ -55,7 +56,8 @@ static stream_flow branch_both_ways(stream_run *r, const plan_stmt *s) {
     change->value = later;
   }
   // Writing these again gives each an entry that holds its value at the start.
-  for (uint32_t i = start; i < middle; i++) write_cell(r, journal->items[i].cell, *journal->items[i].cell);
+  for (uint32_t i = start; i < middle; i++)
+    write_cell(r, journal->items[i].cell, *journal->items[i].cell);
   stream_flow second = stream_execute(r, s->other);
   r->doubts--;
   // A cell's last entry of the first kind has its outcome; if it has none, its first of the rest.
@@ -102,7 +104,8 @@ static bool follow(stream_run *r, const plan_stmt *s) {
     if (test.is_unknown || (r->is_trial && r->c->steps > MOST_TRIAL_STEPS)) return false;
     if (!test.integer) return true;
     if (++r->c->steps > STREAM_MOST_STEPS && !r->is_trial)
-      stream_fail(r->c, s->line, "this loop has not ended after %d steps at compile time", STREAM_MOST_STEPS);
+      stream_fail(r->c, s->line, "this loop has not ended after %d steps at compile time",
+                  STREAM_MOST_STEPS);
     if (s->kind == PLAN_FOR) write_cell(r, stream_cells(r->c, s->var), counter);
     stream_flow flow = stream_execute(r, s->body);
     if (flow == STREAM_BREAKS || flow == STREAM_MAY_JUMP) return flow == STREAM_BREAKS;
@@ -122,7 +125,8 @@ static stream_flow execute(stream_run *r, plan_stmt *s) {
   if (!s->value) return s->kind == PLAN_BREAK ? STREAM_BREAKS : STREAM_CONTINUES;
   stream_cell value = stream_value(r, s->value);
   if (s->kind == PLAN_IF)
-    return value.is_unknown ? branch_both_ways(r, s) : stream_execute(r, value.integer ? s->body : s->other);
+    return value.is_unknown ? branch_both_ways(r, s)
+                            : stream_execute(r, value.integer ? s->body : s->other);
   if (s->kind != PLAN_ASSIGN) return STREAM_ON;
   r->size += s->target->count > 0;
   stream_cell *cell = stream_locate(r, s->target);

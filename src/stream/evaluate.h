@@ -19,7 +19,7 @@ typedef struct stream_cell {
 typedef struct stream_var {
   plan_var var;
   uint32_t count;
-  uint64_t birth; // later variables have greater ones, but 0 if it outlives its firing anyway
+  uint64_t birth;     // later variables have greater ones, but 0 if it outlives its firing anyway
   stream_cell *cells; // made on first use
   bool is_tape;       // reads give unknown values, and writes are dropped
   bool is_cursor;     // counts pops or pushes
@@ -28,7 +28,7 @@ typedef struct stream_var {
   bool is_changed;    // by the firings of its filter
   plan_var *table;    // the last copy that was made of it, or NULL
   uint64_t copied_at, hashed_in; // by the clock of stream_compiler.lowered
-  uint32_t number; // in that hashing
+  uint32_t number;               // in that hashing
 } stream_var;
 
 // `sizes` are literals.
@@ -78,7 +78,12 @@ typedef struct stream_run {
   bool is_irregular; // some loop has unknown turns
 } stream_run;
 
-typedef enum stream_flow { STREAM_ON, STREAM_BREAKS, STREAM_CONTINUES, STREAM_MAY_JUMP } stream_flow;
+typedef enum stream_flow {
+  STREAM_ON,
+  STREAM_BREAKS,
+  STREAM_CONTINUES,
+  STREAM_MAY_JUMP
+} stream_flow;
 
 stream_cell stream_value(stream_run *r, const plan_expr *e);
 stream_flow stream_execute(stream_run *r, plan_block block);

@@ -26,11 +26,13 @@ static lower_tape tape_of(lowering *l, uint32_t line, const stream_type *type, b
                           int32_t rate, int32_t reach) {
   int64_t words = (int64_t)reach * type->words;
   if (reach && type == &type_void)
-    stream_fail(l->c, line, "type mismatch: a filter whose %s is void declares a rate for it", is_input ? "input" : "output");
+    stream_fail(l->c, line, "type mismatch: a filter whose %s is void declares a rate for it",
+                is_input ? "input" : "output");
   if (words > STREAM_MOST_WORDS)
     stream_fail(l->c, line, "a firing moves more than %d values", STREAM_MOST_WORDS);
-  lower_tape tape = {type, stream_new_var(l->c, line, is_input ? "in" : "out", lower_word_type(type), NULL),
-                     stream_new_var(l->c, line, is_input ? "popped" : "pushed", &plan_int, NULL), rate, reach};
+  lower_tape tape = {
+      type, stream_new_var(l->c, line, is_input ? "in" : "out", lower_word_type(type), NULL),
+      stream_new_var(l->c, line, is_input ? "popped" : "pushed", &plan_int, NULL), rate, reach};
   tape.words->role = PLAN_BUFFER, tape.words->rank = 1, tape.words->is_written = !is_input;
   tape.words->sizes[0] = plan_number(l->a, words);
   stream_var_of(tape.words)->is_tape = stream_var_of(tape.cursor)->is_cursor = true;
@@ -40,7 +42,8 @@ static lower_tape tape_of(lowering *l, uint32_t line, const stream_type *type, b
 
 // There is no such check of pops: programs count on the rest being dropped.
 static void expect_pushes(lowering *l, uint32_t line, const lower_tape *tape) {
-  const plan_expr *check = lower_check(l, &stream_expect, plan_ref(l->a, tape->cursor), plan_number(l->a, tape->rate), line, STREAM_FEW_PUSHES);
+  const plan_expr *check = lower_check(l, &stream_expect, plan_ref(l->a, tape->cursor),
+                                       plan_number(l->a, tape->rate), line, STREAM_FEW_PUSHES);
   lower_emit(l, plan_new_stmt(l->a, (plan_stmt){.kind = PLAN_DO, .value = check}));
 }
 
@@ -85,7 +88,8 @@ static void try_out(stream_compiler *c, draft *d, plan_vars written, uint64_t la
     stream_var *v = stream_var_of(written.items[i]);
     kept[i] = v->cells;
     v->cells = ARENA_ARRAY(c->arena, stream_cell, v->count);
-    for (uint32_t k = 0; k < v->count; k++) v->cells[k] = (stream_cell){.is_unknown = true, .is_carried = v->birth <= last_field};
+    for (uint32_t k = 0; k < v->count; k++)
+      v->cells[k] = (stream_cell){.is_unknown = true, .is_carried = v->birth <= last_field};
   }
   d->trial = (stream_run){c, .is_trial = true};
   stream_try(&d->trial, d->body);
@@ -143,12 +147,14 @@ static const stream_code *shared(stream_compiler *c, const stream_code *code) {
   VEC_EACH (var, &code->function.parameters) mix_var(&h, *var);
   mix_block(&h, code->function.body);
   XXH128_hash_t hash = XXH3_128bits_digest(&h.state);
-  uintptr_t *known = map_insert(c->arena, &c->filters, arena_copy(c->arena, &hash, sizeof hash), sizeof hash);
+  uintptr_t *known =
+      map_insert(c->arena, &c->filters, arena_copy(c->arena, &hash, sizeof hash), sizeof hash);
   if (!*known) *known = (uintptr_t)arena_copy(c->arena, code, sizeof *code);
   return (const stream_code *)*known;
 }
 
-static const stream_code *finish(stream_compiler *c, const stream_filter *f, const draft *d, const char *name) {
+static const stream_code *finish(stream_compiler *c, const stream_filter *f, const draft *d,
+                                 const char *name) {
   arena *a = c->arena;
   stream_settling settling = {c, .trial = &d->trial};
   plan_block body = stream_without_dead_code(a, stream_settle(&settling, d->body));
@@ -157,14 +163,20 @@ static const stream_code *finish(stream_compiler *c, const stream_filter *f, con
                       .peek = (int64_t)d->in.reach * f->input->words,
                       .pop = (int64_t)d->in.rate * f->input->words,
                       .push = (int64_t)d->out.rate * f->output->words,
-                      .in = d->in.words, .out = d->out.words,
-                      .size = d->trial.size + 1, .is_irregular = d->trial.is_irregular,
-                      .prints = settling.prints, .may_fail = settling.may_fail};
+                      .in = d->in.words,
+                      .out = d->out.words,
+                      .size = d->trial.size + 1,
+                      .is_irregular = d->trial.is_irregular,
+                      .prints = settling.prints,
+                      .may_fail = settling.may_fail};
   code.function.is_long = code.size > LONG_SIZE;
-  code.function.comment = plan_format(a, "%s:%u: peek %d, pop %d, push %d", plan_for_comment(a, c->file), code.line,
-                                      d->in.reach, d->in.rate, d->out.rate);
-  if (code.peek || plan_block_mentions(body, code.in)) VEC_PUSH(a, &code.function.parameters, code.in);
-  if (code.push || plan_block_mentions(body, code.out)) VEC_PUSH(a, &code.function.parameters, code.out);
+  code.function.comment =
+      plan_format(a, "%s:%u: peek %d, pop %d, push %d", plan_for_comment(a, c->file), code.line,
+                  d->in.reach, d->in.rate, d->out.rate);
+  if (code.peek || plan_block_mentions(body, code.in))
+    VEC_PUSH(a, &code.function.parameters, code.in);
+  if (code.push || plan_block_mentions(body, code.out))
+    VEC_PUSH(a, &code.function.parameters, code.out);
   VEC_EACH (var, &f->state) VEC_PUSH(a, &code.function.parameters, *var);
   return shared(c, &code);
 }
@@ -176,7 +188,8 @@ const stream_filter *stream_make_filter(lowering *l, const syntax *s, const char
   const lower_symbol *outside = l->members;
   lower_initialise(l, s->d);
   freeze_fields(l, outside);
-  draft drafts[] = {{.syntax = lower_function_named(s->d, "work")}, {.syntax = lower_function_named(s->d, "prework")}};
+  draft drafts[] = {{.syntax = lower_function_named(s->d, "work")},
+                    {.syntax = lower_function_named(s->d, "prework")}};
   if (!drafts[0].syntax) stream_fail(l->c, s->line, "filter %s has no work function", name);
   uint32_t count = drafts[1].syntax ? 2 : 1;
   plan_vars written = {0};
@@ -186,7 +199,9 @@ const stream_filter *stream_make_filter(lowering *l, const syntax *s, const char
   if (l->count) stream_var_of(l->count)->birth = 0;
   for (uint32_t i = 0; i < count; i++) {
     const plan_expr *firings = l->count ? plan_ref(a, l->count) : NULL;
-    if (firings) VEC_PUSH(a, &drafts[i].body, plan_assign(a, firings, lower_op(l, PLAN_ADD, firings, plan_number(a, 1))));
+    if (firings)
+      VEC_PUSH(a, &drafts[i].body,
+               plan_assign(a, firings, lower_op(l, PLAN_ADD, firings, plan_number(a, 1))));
     add_written(a, drafts[i].body, &written);
   }
   for (uint32_t i = 0; i < count; i++) try_out(l->c, &drafts[i], written, last_field);

@@ -18,7 +18,8 @@ static void add_written(arena *a, plan_block block, counters *found) {
     plan_var *var = (*s)->target ? (*s)->target->var : (*s)->var;
     bool is_new = var && !stream_var_of(var)->is_tape;
     VEC_EACH (known, found) is_new &= known->var != var;
-    if (is_new) VEC_PUSH(a, found, (counter){var, .is_regular = !var->rank && var->type == &plan_int});
+    if (is_new)
+      VEC_PUSH(a, found, (counter){var, .is_regular = !var->rank && var->type == &plan_int});
     add_written(a, (*s)->body, found);
     add_written(a, (*s)->other, found);
   }
@@ -38,8 +39,10 @@ static void start_turn(stream_compiler *c, counters *all, uint32_t turn) {
 static uint32_t follow(stream_run *r, const plan_stmt *loop, counters *all) {
   stream_cell next = {0}, upper = {0};
   if (loop->var) next = stream_value(r, loop->lower), upper = stream_value(r, loop->upper);
-  for (uint32_t turn = 0; turn <= MOST_TURNS && !next.is_unknown && !upper.is_unknown; turn++, next.integer++) {
-    stream_cell test = loop->var ? (stream_cell){.integer = next.integer < upper.integer} : stream_value(r, loop->value);
+  for (uint32_t turn = 0; turn <= MOST_TURNS && !next.is_unknown && !upper.is_unknown;
+       turn++, next.integer++) {
+    stream_cell test = loop->var ? (stream_cell){.integer = next.integer < upper.integer}
+                                 : stream_value(r, loop->value);
     if (test.is_unknown || !test.integer) return test.is_unknown ? 0 : turn;
     if (loop->var) *stream_cells(r->c, loop->var) = next;
     start_turn(r->c, all, turn);
@@ -55,19 +58,23 @@ bool stream_split_work(stream_compiler *c, const stream_code *code, stream_fissi
   if (!body.count || code->may_fail || code->is_irregular) return false;
   plan_stmt *loop = body.items[body.count - 1];
   plan_block before = plan_part(body, 0, body.count - 1);
-  if ((loop->kind != PLAN_FOR && loop->kind != PLAN_WHILE) || plan_block_writes(before, code->out)) return false;
+  if ((loop->kind != PLAN_FOR && loop->kind != PLAN_WHILE) || plan_block_writes(before, code->out))
+    return false;
   counters all = {0};
   add_written(a, plan_just(a, loop), &all);
   stream_run run = {c, .is_trial = true};
   stream_try(&run, before);
   *fission = (stream_fission){.index = plan_new_var(a, "turn", &plan_int, PLAN_PARAMETER)};
-  if (run.size > code->size / LEAST_TURNS || (fission->turns = follow(&run, loop, &all)) < LEAST_TURNS) return false;
+  if (run.size > code->size / LEAST_TURNS ||
+      (fission->turns = follow(&run, loop, &all)) < LEAST_TURNS)
+    return false;
   plan_append(a, &fission->turn, before);
   plan_swaps swaps = {0};
   VEC_EACH (k, &all) {
     if (!stream_var_of(k->var)->carries) continue;
     if (!k->is_regular) return false;
-    const plan_expr *value = stream_affine(c, plan_number(a, k->first), k->step, plan_ref(a, fission->index));
+    const plan_expr *value =
+        stream_affine(c, plan_number(a, k->first), k->step, plan_ref(a, fission->index));
     if (k->var == loop->var)
       swaps = plan_one_swap(a, plan_ref(a, k->var), value);
     else

@@ -22,7 +22,8 @@ typedef struct holding {
   bool is_input;
 } holding;
 
-static holding *holding_of(arena *a, map *held, const stream_part *part, const stream_channel *channel) {
+static holding *holding_of(arena *a, map *held, const stream_part *part,
+                           const stream_channel *channel) {
   uintptr_t *slot = map_insert(a, held, &channel->id, sizeof channel->id);
   if (*slot) return (holding *)*slot;
   holding *h = ARENA_NEW(a, holding);
@@ -30,7 +31,8 @@ static holding *holding_of(arena *a, map *held, const stream_part *part, const s
   h->words = (double)stream_each(channel->from) / (double)part->items;
   VEC_EACH (reader, &channel->readers) {
     const stream_node *node = (*reader)->node;
-    if (node->part == part || !h->is_input) h->last_reader = MAX_OF(h->last_reader, node->part == part ? node->id + 1 : UINT32_MAX);
+    if (node->part == part || !h->is_input)
+      h->last_reader = MAX_OF(h->last_reader, node->part == part ? node->id + 1 : UINT32_MAX);
   }
   *slot = (uintptr_t)h;
   return h;
@@ -78,13 +80,15 @@ void stream_measure(stream_part *part) {
 
 static bool is_empty_between_items(const stream_port *in) {
   const stream_channel *original = in->channel->original;
-  return in->rate && in->reach == in->rate && !original->initial.count && stream_started(original->from) == stream_started(in);
+  return in->rate && in->reach == in->rate && !original->initial.count &&
+         stream_started(original->from) == stream_started(in);
 }
 
 static bool has_only_empty_channels(const stream_part *from, const stream_part *to) {
   VEC_EACH (node, &to->nodes)
     VEC_EACH (in, &(*node)->inputs)
-      if ((*in)->channel->original->from->node->part == from && !is_empty_between_items(*in)) return false;
+      if ((*in)->channel->original->from->node->part == from && !is_empty_between_items(*in))
+        return false;
   return true;
 }
 
@@ -123,7 +127,8 @@ static bool has_filters(const stream_part *part) {
 
 static bool is_allowed(const fuser *f, const stream_part *from, const stream_part *to) {
   if (from == to || from->kind != PLAN_KERNEL || to->kind != PLAN_KERNEL) return false;
-  return !(f->target->without & (has_filters(from) && has_filters(to) ? PLAN_FUSION : PLAN_INDEXING));
+  return !(f->target->without &
+           (has_filters(from) && has_filters(to) ? PLAN_FUSION : PLAN_INDEXING));
 }
 
 static void claim(stream_part *part) {
@@ -132,12 +137,16 @@ static void claim(stream_part *part) {
 
 static void try_merging(fuser *f, stream_part *from, stream_part *to) {
   int64_t items = stream_gcd(from->items, to->items), widest = plan_widest_item(f->target->gpu);
-  double size = (double)from->size * (double)(from->items / items) + (double)to->size * (double)(to->items / items);
-  if (!is_allowed(f, from, to) || size > STREAM_MOST_UNROLLED || !has_only_empty_channels(from, to) || !has_only_empty_channels(to, from)) return;
+  double size = (double)from->size * (double)(from->items / items) +
+                (double)to->size * (double)(to->items / items);
+  if (!is_allowed(f, from, to) || size > STREAM_MOST_UNROLLED ||
+      !has_only_empty_channels(from, to) || !has_only_empty_channels(to, from))
+    return;
   arena scratch = {0};
   stream_part merged = {.kind = PLAN_KERNEL};
   for (uint32_t i = 0, k = 0; i < from->nodes.count || k < to->nodes.count;) {
-    bool is_first = k == to->nodes.count || (i < from->nodes.count && from->nodes.items[i]->id < to->nodes.items[k]->id);
+    bool is_first = k == to->nodes.count ||
+                    (i < from->nodes.count && from->nodes.items[i]->id < to->nodes.items[k]->id);
     stream_node *node = is_first ? from->nodes.items[i++] : to->nodes.items[k++];
     VEC_PUSH(&scratch, &merged.nodes, node);
   }
@@ -164,7 +173,8 @@ static int deepest_first(const void *left, const void *right) {
 static void merge_siblings(fuser *f, const stream_channel *channel) {
   for (uint32_t i = 1; i < channel->readers.count; i++) {
     const stream_port *one = channel->readers.items[i - 1], *other = channel->readers.items[i];
-    if (one->rate && stream_started(one) == stream_started(other)) try_merging(f, one->node->part, other->node->part);
+    if (one->rate && stream_started(one) == stream_started(other))
+      try_merging(f, one->node->part, other->node->part);
   }
 }
 
@@ -173,12 +183,14 @@ void stream_fuse(stream_graph *g, const stream_target *target) {
   fuser f = {g, .target = target};
   size_t count = g->channels.count;
   if (!count) return;
-  stream_channel **order = arena_copy(g->c->arena, (void *)g->channels.items, count * sizeof *order);
+  stream_channel **order =
+      arena_copy(g->c->arena, (void *)g->channels.items, count * sizeof *order);
   qsort((void *)order, count, sizeof *order, deepest_first);
   for (int pass = 0; pass < MOST_PASSES && (!pass || f.has_merged); pass++) {
     f.has_merged = false;
     for (size_t i = 0; i < count; i++)
-      if (order[i]->to->node->part) try_merging(&f, order[i]->original->from->node->part, order[i]->to->node->part);
+      if (order[i]->to->node->part)
+        try_merging(&f, order[i]->original->from->node->part, order[i]->to->node->part);
     for (size_t i = 0; i < count && !f.has_merged; i++) merge_siblings(&f, order[i]);
   }
 }

@@ -19,7 +19,7 @@ typedef struct stream_channel {
 typedef struct stream_port {
   stream_node *node;
   stream_channel *channel;
-  int64_t rate, reach; // what a firing takes or gives, and how far it looks
+  int64_t rate, reach;             // what a firing takes or gives, and how far it looks
   int64_t first_rate, first_reach; // those of the first firing
 } stream_port;
 typedef VEC(stream_port *) stream_ports;
@@ -39,7 +39,7 @@ struct stream_node {
   const char *name, *path; // the second is a reader's or a writer's
   const stream_filter *filter;
   stream_ports inputs, outputs;
-  uint32_t loop; // the same for all in an outermost feedback loop; 0 outside them
+  uint32_t loop;           // the same for all in an outermost feedback loop; 0 outside them
   int64_t starts, repeats; // firings in the start-up, and in an iteration
   bool has_prework;        // still to be run, as its first firing
   stream_part *part;       // NULL for a repeater that has been turned into indexing

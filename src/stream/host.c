@@ -23,7 +23,8 @@ typedef struct builder {
 } builder;
 
 static lane **lane_of(builder *b, const stream_port *port) {
-  return (lane **)map_insert(b->a, &b->lanes, arena_copy(b->a, (const void *)&port, sizeof port), sizeof port);
+  return (lane **)map_insert(b->a, &b->lanes, arena_copy(b->a, (const void *)&port, sizeof port),
+                             sizeof port);
 }
 
 static plan_var *cursor(builder *b, const plan_var *array, const char *suffix) {
@@ -34,7 +35,8 @@ static void declare(builder *b, plan_var *var, const int32_t *bits, size_t strid
   while (count && !bits[(count - 1) * stride]) count--;
   var->name = plan_unit_name(&b->e->unit, var->name);
   for (uint32_t i = 0; i < count; i++)
-    VEC_PUSH(b->a, &var->values, stream_literal(b->a, var->type, (stream_cell){.integer = bits[i * stride]}));
+    VEC_PUSH(b->a, &var->values,
+             stream_literal(b->a, var->type, (stream_cell){.integer = bits[i * stride]}));
   plan_unit_static(&b->e->unit, var);
 }
 
@@ -43,7 +45,8 @@ static plan_vars add_ends(builder *b) {
   VEC_EACH (end, &b->part->ends) {
     lane *l = *lane_of(b, end->port) = ARENA_NEW(b->a, lane);
     bool is_written = end->channel->from == end->port;
-    l->array = stream_array(b->a, plan_format(b->a, is_written ? "out%u" : "in%u", ports.count), end->channel, PLAN_BUFFER, 0);
+    l->array = stream_array(b->a, plan_format(b->a, is_written ? "out%u" : "in%u", ports.count),
+                            end->channel, PLAN_BUFFER, 0);
     l->array->is_written = is_written;
     *(is_written ? &l->written : &l->read) = cursor(b, l->array, "at");
     VEC_PUSH(b->a, &ports, l->array);
@@ -56,7 +59,9 @@ static void add_channel(builder *b, const stream_channel *channel) {
   lane *l = *lane_of(b, channel->from) = ARENA_NEW(b->a, lane);
   *lane_of(b, channel->to) = l;
   int64_t started = channel->initial.count + stream_started(channel->from);
-  *l = (lane){.inner = channel, .kept = started - stream_started(channel->to), .each = stream_each(channel->from) / b->items};
+  *l = (lane){.inner = channel,
+              .kept = started - stream_started(channel->to),
+              .each = stream_each(channel->from) / b->items};
   l->array = stream_array(b->a, plan_format(b->a, "channel%u", channel->id), channel, PLAN_VERBATIM,
                           MAX_OF(started, l->each + (l->kept ? 2 * l->kept + SPARE_WORDS : 0)));
   declare(b, l->array, channel->initial.items, 1, channel->initial.count);
@@ -71,7 +76,8 @@ static plan_vars add_state(builder *b, const stream_node *node) {
     var->name = plan_format(b->a, "%s%u_%s", node->name, node->id, var->name);
     var->role = PLAN_VERBATIM;
     if (!var->rank) var->sizes[var->rank++] = plan_number(b->a, 1);
-    declare(b, var, &stream_cells(b->e->g->c, *field)->integer, sizeof(stream_cell) / 4, stream_var_of(*field)->count);
+    declare(b, var, &stream_cells(b->e->g->c, *field)->integer, sizeof(stream_cell) / 4,
+            stream_var_of(*field)->count);
     VEC_PUSH(b->a, &state, var);
   }
   return state;
@@ -79,7 +85,8 @@ static plan_vars add_state(builder *b, const stream_node *node) {
 
 static plan_stmt *set(builder *b, plan_var *var, plan_var *base, int64_t offset) {
   const plan_expr *value = plan_number(b->a, offset);
-  return plan_assign(b->a, plan_ref(b->a, var), base ? stream_affine(b->e->g->c, plan_ref(b->a, base), 1, value) : value);
+  return plan_assign(b->a, plan_ref(b->a, var),
+                     base ? stream_affine(b->e->g->c, plan_ref(b->a, base), 1, value) : value);
 }
 
 static plan_block firing(builder *b, uint32_t index, bool is_first) {
@@ -94,7 +101,8 @@ static plan_block firing(builder *b, uint32_t index, bool is_first) {
     spots[i] = (stream_spot){l->array, plan_ref(b->a, at)};
     VEC_PUSH(b->a, &steps, set(b, at, at, is_first ? port->first_rate : port->rate));
   }
-  plan_block block = stream_fire(b->e, &(stream_firing){node, spots, b->states[index], .is_first = is_first});
+  plan_block block =
+      stream_fire(b->e, &(stream_firing){node, spots, b->states[index], .is_first = is_first});
   plan_append(b->a, &block, steps);
   return block;
 }
@@ -109,21 +117,28 @@ static void add_firings(builder *b, uint32_t index, bool starts, plan_block *blo
   if (starts && node->has_prework) plan_append(b->a, block, firing(b, index, true)), times--;
   if (times == 1) plan_append(b->a, block, firing(b, index, false));
   if (times > 1)
-    VEC_PUSH(b->a, block, plan_for(b->a, plan_new_var(b->a, "n", &plan_int, PLAN_ITERATOR), plan_number(b->a, 0),
-                                   plan_number(b->a, times), firing(b, index, false)));
+    VEC_PUSH(b->a, block,
+             plan_for(b->a, plan_new_var(b->a, "n", &plan_int, PLAN_ITERATOR), plan_number(b->a, 0),
+                      plan_number(b->a, times), firing(b, index, false)));
 }
 
 // Fires the node if `test` holds and its loop has made what it looks at.
-static plan_stmt *attempt(builder *b, uint32_t index, bool is_first, const plan_expr *test, plan_var *left) {
+static plan_stmt *attempt(builder *b, uint32_t index, bool is_first, const plan_expr *test,
+                          plan_var *left) {
   const stream_node *node = b->part->nodes.items[index];
   VEC_EACH (in, &node->inputs) {
     const lane *l = *lane_of(b, *in);
     if (!l->inner || l->inner->from->node->loop != node->loop) continue;
-    const plan_expr *held = plan_binary(b->a, PLAN_SUB, plan_ref(b->a, l->written), plan_ref(b->a, l->read));
-    test = plan_both(b->a, test, plan_binary(b->a, PLAN_GE, held, plan_number(b->a, is_first ? (*in)->first_reach : (*in)->reach)));
+    const plan_expr *held =
+        plan_binary(b->a, PLAN_SUB, plan_ref(b->a, l->written), plan_ref(b->a, l->read));
+    test = plan_both(b->a, test,
+                     plan_binary(b->a, PLAN_GE, held,
+                                 plan_number(b->a, is_first ? (*in)->first_reach : (*in)->reach)));
   }
   plan_block body = firing(b, index, is_first);
-  VEC_PUSH(b->a, &body, plan_assign(b->a, plan_ref(b->a, left), plan_binary(b->a, PLAN_SUB, plan_ref(b->a, left), plan_number(b->a, 1))));
+  VEC_PUSH(b->a, &body,
+           plan_assign(b->a, plan_ref(b->a, left),
+                       plan_binary(b->a, PLAN_SUB, plan_ref(b->a, left), plan_number(b->a, 1))));
   return plan_if(b->a, test, body);
 }
 
@@ -138,7 +153,8 @@ static void add_loop(builder *b, uint32_t first, uint32_t end, bool starts, plan
     const plan_expr *count = plan_ref(a, left), *test = count;
     VEC_PUSH(a, block, set(b, left, NULL, times));
     if (starts && node->has_prework) {
-      VEC_PUSH(a, &loop.body, attempt(b, i, true, plan_binary(a, PLAN_EQ, count, plan_number(a, times)), left));
+      VEC_PUSH(a, &loop.body,
+               attempt(b, i, true, plan_binary(a, PLAN_EQ, count, plan_number(a, times)), left));
       test = plan_both(a, count, plan_binary(a, PLAN_LT, count, plan_number(a, times)));
     }
     VEC_PUSH(a, &loop.body, attempt(b, i, false, test, left));
@@ -163,8 +179,10 @@ static plan_block move_back(builder *b, const lane *l) {
   arena *a = b->a;
   plan_var *k = plan_new_var(a, "k", &plan_int, PLAN_ITERATOR);
   const plan_expr *to = plan_ref(a, k), *from = plan_binary(a, PLAN_ADD, plan_ref(a, l->read), to);
-  plan_stmt *copy = plan_assign(a, plan_element(a, l->array, &to), plan_element(a, l->array, &from));
-  plan_block block = plan_just(a, plan_for(a, k, plan_number(a, 0), plan_number(a, l->kept), plan_just(a, copy)));
+  plan_stmt *copy =
+      plan_assign(a, plan_element(a, l->array, &to), plan_element(a, l->array, &from));
+  plan_block block =
+      plan_just(a, plan_for(a, k, plan_number(a, 0), plan_number(a, l->kept), plan_just(a, copy)));
   VEC_PUSH(a, &block, set(b, l->read, NULL, 0));
   return block;
 }
@@ -175,17 +193,23 @@ static plan_block entry(builder *b, plan_var *count) {
   plan_block block = {0}, item = {0};
   VEC_EACH (each, &b->all) {
     const lane *l = *each;
-    if (l->read) VEC_PUSH(a, l->inner && !l->kept && count ? &item : &block, set(b, l->read, NULL, 0));
-    if (l->written && (!l->inner || !count)) VEC_PUSH(a, &block, set(b, l->written, NULL, l->inner ? l->inner->initial.count : 0));
+    if (l->read)
+      VEC_PUSH(a, l->inner && !l->kept && count ? &item : &block, set(b, l->read, NULL, 0));
+    if (l->written && (!l->inner || !count))
+      VEC_PUSH(a, &block, set(b, l->written, NULL, l->inner ? l->inner->initial.count : 0));
     if (!l->inner || !count) continue;
-    const plan_expr *is_far = plan_binary(a, PLAN_GT, plan_ref(a, l->read), plan_number(a, l->kept + SPARE_WORDS));
+    const plan_expr *is_far =
+        plan_binary(a, PLAN_GT, plan_ref(a, l->read), plan_number(a, l->kept + SPARE_WORDS));
     if (l->kept) VEC_PUSH(a, &item, plan_if(a, is_far, move_back(b, l)));
     VEC_PUSH(a, &item, set(b, l->written, l->read, l->kept));
   }
   add_nodes(b, !count, count ? &item : &block);
   if (count)
-    VEC_PUSH(a, &block, plan_for(a, plan_new_var(a, "item", &plan_long, PLAN_ITERATOR), plan_number(a, 0),
-                                 plan_binary(a, PLAN_MUL, plan_integer(a, &plan_long, b->items), plan_ref(a, count)), item));
+    VEC_PUSH(a, &block,
+             plan_for(a, plan_new_var(a, "item", &plan_long, PLAN_ITERATOR), plan_number(a, 0),
+                      plan_binary(a, PLAN_MUL, plan_integer(a, &plan_long, b->items),
+                                  plan_ref(a, count)),
+                      item));
   VEC_EACH (l, &b->all)
     if ((*l)->kept) plan_append(a, &block, move_back(b, *l));
   return block;
@@ -209,6 +233,7 @@ void stream_emit_host(stream_emitter *e, const stream_part *part, plan_step *ste
   step->start = plan_unit_name(&e->unit, plan_format(a, "start%u", part->id));
   step->iterate = plan_unit_name(&e->unit, plan_format(a, "iterate%u", part->id));
   plan_block start = entry(&b, NULL), iterate = entry(&b, count);
-  plan_unit_entry(&e->unit, step->start, plan_format(a, "The start-up of %s", title), ports, count, start);
+  plan_unit_entry(&e->unit, step->start, plan_format(a, "The start-up of %s", title), ports, count,
+                  start);
   plan_unit_entry(&e->unit, step->iterate, title, ports, count, iterate);
 }

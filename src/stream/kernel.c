@@ -32,11 +32,13 @@ static bool is_read_inside(const stream_part *part, const stream_channel *channe
 static int64_t items_together(const stream_part *part, const stream_target *target) {
   if (!target->gpu || (target->without & PLAN_UNROLLING)) return 1;
   VEC_EACH (node, &part->nodes)
-    if ((*node)->filter && ((*node)->filter->work->may_fail || (*node)->filter->work->is_irregular)) return 1;
+    if ((*node)->filter && ((*node)->filter->work->may_fail || (*node)->filter->work->is_irregular))
+      return 1;
   int64_t reach = 0, together = MOST_TOGETHER;
   VEC_EACH (end, &part->ends) reach += end->reach;
   if (reach <= part->width) return 1;
-  while (together > 1 && (together * part->size > STREAM_MOST_UNROLLED || reach + together * part->width > plan_widest_item(target->gpu)))
+  while (together > 1 && (together * part->size > STREAM_MOST_UNROLLED ||
+                          reach + together * part->width > plan_widest_item(target->gpu)))
     together /= 2;
   return together;
 }
@@ -51,7 +53,8 @@ static void add_ports(builder *b, plan_step *step) {
     if (counts[is_written]++) name = plan_format(a, "%s%u", name, counts[is_written]);
     plan_var *var = stream_array(a, name, end->channel, PLAN_BUFFER, words + end->reach);
     var->is_written = is_written;
-    VEC_PUSH(a, &b->stage->ports, (plan_port){var, (uint32_t)words, .span = (uint32_t)(words + end->reach)});
+    VEC_PUSH(a, &b->stage->ports,
+             (plan_port){var, (uint32_t)words, .span = (uint32_t)(words + end->reach)});
     if (!is_written || !is_read_inside(b->part, end->channel)) *array_of(b, end->channel) = var;
     step->taps.items[end - b->part->ends.items].slack = words;
     if (end->reach) b->stage->registers += (uint32_t)MIN_OF(end->reach, 128);
@@ -71,13 +74,19 @@ static void add_firings(builder *b, const stream_node *node) {
   plan_var *n = plan_new_var(a, "n", &plan_int, PLAN_ITERATOR);
   stream_spot *spots = ARENA_ARRAY(a, stream_spot, node->inputs.count + node->outputs.count);
   for (uint32_t i = 0; i < node->inputs.count + node->outputs.count; i++) {
-    const stream_port *port = i < node->inputs.count ? node->inputs.items[i] : node->outputs.items[i - node->inputs.count];
+    const stream_port *port = i < node->inputs.count ? node->inputs.items[i]
+                                                     : node->outputs.items[i - node->inputs.count];
     const stream_channel *channel = port->channel->original;
     plan_var **array = array_of(b, channel);
-    if (!*array) *array = stream_array(a, plan_format(a, "%s_%u", node->name, channel->id), channel, PLAN_LOCAL, words_in_item(b, port));
-    spots[i] = (stream_spot){*array, stream_affine(b->e->g->c, plan_number(a, 0), times > 1 ? port->rate : 0, plan_ref(a, n))};
+    if (!*array)
+      *array = stream_array(a, plan_format(a, "%s_%u", node->name, channel->id), channel,
+                            PLAN_LOCAL, words_in_item(b, port));
+    spots[i] = (stream_spot){*array, stream_affine(b->e->g->c, plan_number(a, 0),
+                                                   times > 1 ? port->rate : 0, plan_ref(a, n))};
   }
-  plan_block firing = stream_fire(b->e, &(stream_firing){node, spots, .pragma = b->pragma, .lane = b->stage->part, .lanes = b->stage->parts});
+  plan_block firing =
+      stream_fire(b->e, &(stream_firing){node, spots, .pragma = b->pragma, .lane = b->stage->part,
+                                         .lanes = b->stage->parts});
   plan_append(a, &b->stage->item, times > 1 ? plan_just(a, repeated(b, n, times, firing)) : firing);
 }
 
@@ -95,14 +104,16 @@ static void add_exports(builder *b) {
   }
 }
 
-// Shares a firing that is too wide for one thread among several. Returns whether that made the item.
+// Shares a firing that is too wide for one thread among several. Returns whether that made the
+// item.
 static bool split_firing(builder *b) {
   arena *a = b->e->unit.arena;
   plan_windowed *stage = b->stage;
   const stream_node *node = b->part->nodes.items[0];
   if (!node->filter) {
     int64_t most = 0;
-    VEC_EACH (port, node->kind == STREAM_JOINER ? &node->inputs : &node->outputs) most = MAX_OF(most, (*port)->rate);
+    VEC_EACH (port, node->kind == STREAM_JOINER ? &node->inputs : &node->outputs)
+      most = MAX_OF(most, (*port)->rate);
     while (stage->parts < MIN_OF(most, WARP)) stage->parts *= 2;
     stage->part = plan_new_var(a, "turn", &plan_int, PLAN_PARAMETER);
     return false;
@@ -112,8 +123,13 @@ static bool split_firing(builder *b) {
   if (!stream_split_work(b->e->g->c, code, &fission)) return false;
   plan_function *function = arena_copy(a, &code->function, sizeof *function);
   function->name = plan_unit_name(&b->e->unit, plan_format(a, "%s_turn", node->name));
-  function->comment = plan_format(a, "%s; one of %u turns of its loop", function->comment, fission.turns);
-  function->body = stream_with_pragma(a, fission.turn, code->size / fission.turns <= STREAM_MOST_UNROLLED && !(b->e->target->without & PLAN_UNROLLING) ? "unroll" : b->pragma);
+  function->comment =
+      plan_format(a, "%s; one of %u turns of its loop", function->comment, fission.turns);
+  function->body = stream_with_pragma(a, fission.turn,
+                                      code->size / fission.turns <= STREAM_MOST_UNROLLED &&
+                                              !(b->e->target->without & PLAN_UNROLLING)
+                                          ? "unroll"
+                                          : b->pragma);
   function->parameters = (plan_vars){0};
   plan_exprs arguments = {0};
   VEC_EACH (port, &stage->ports) {
@@ -132,13 +148,17 @@ void stream_emit_kernel(stream_emitter *e, const stream_part *part, plan_step *s
   arena *a = e->unit.arena;
   const stream_target *target = e->target;
   builder b = {e, part, ARENA_NEW(a, plan_windowed), .together = items_together(part, target)};
-  b.pragma = target->without & PLAN_UNROLLING ? "unroll 1" : part->size <= STREAM_MOST_UNROLLED ? "unroll" : NULL;
+  b.pragma = target->without & PLAN_UNROLLING     ? "unroll 1"
+             : part->size <= STREAM_MOST_UNROLLED ? "unroll"
+                                                  : NULL;
   const stream_node *first = part->nodes.items[0], *named = first;
   VEC_EACH (node, &part->nodes)
     if ((*node)->filter && !named->filter) named = *node;
   plan_windowed *stage = b.stage;
-  *stage = (plan_windowed){plan_unit_name(&e->unit, plan_format(a, "%s_kernel", named->name)), stream_part_title(a, part),
-                           .parts = 1, .registers = (uint32_t)(OTHER_REGISTERS + MIN_OF(part->own_width * b.together, 255))};
+  *stage = (plan_windowed){
+      plan_unit_name(&e->unit, plan_format(a, "%s_kernel", named->name)),
+      stream_part_title(a, part), .parts = 1,
+      .registers = (uint32_t)(OTHER_REGISTERS + MIN_OF(part->own_width * b.together, 255))};
   add_ports(&b, step);
   bool is_wide = part->width > plan_widest_item(target->gpu) || part->size > STREAM_MOST_UNROLLED;
   if (!is_wide || part->nodes.count > 1 || (target->without & PLAN_FISSION) || !split_firing(&b)) {

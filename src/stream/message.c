@@ -21,7 +21,8 @@ bool stream_describe_fault(const char *file, const plan_fault *fault, diag *erro
   switch (fault->site % STREAM_FAULTS) {
   case STREAM_INDEX: diag_fail(error, "index %d is outside an array of %d", value, limit); break;
   case STREAM_PEEKS:
-    diag_fail(error, "the filter peeks at item %d of its input, but declares peek %d", value, limit);
+    diag_fail(error, "the filter peeks at item %d of its input, but declares peek %d", value,
+              limit);
     break;
   case STREAM_POPS: diag_fail(error, "the filter pops more than the %d it declares", limit); break;
   case STREAM_PUSHES:

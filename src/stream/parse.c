@@ -63,8 +63,8 @@ static const syntax *condition(parser *p) {
 // added = (stream [";"] | NAME ["<" type ">"] [arguments] ";"), with ["to" NAME ("," NAME)*]
 static const syntax *added(parser *p) {
   const stream_token *after = after_type(p);
-  bool is_anonymous = after && (parse_is(after, "->") || parse_is(after, "{") ||
-                                parse_is(p->next, "stateful"));
+  bool is_anonymous =
+      after && (parse_is(after, "->") || parse_is(after, "{") || parse_is(p->next, "stateful"));
   const syntax *s;
   if (is_anonymous) {
     s = stream_of(p, false);

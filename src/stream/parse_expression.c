@@ -104,8 +104,10 @@ const syntax *parse_initialiser(parser *p) {
 
 // primary = NUMBER | STRING | "(" expression ")" | NAME | [NAME "."] NAME arguments
 static const syntax *primary(parser *p) {
-  static const syntax_kind literals[] = {[TOKEN_INT] = SYNTAX_INT, [TOKEN_REAL] = SYNTAX_REAL,
-      [TOKEN_IMAGINARY] = SYNTAX_IMAGINARY, [TOKEN_STRING] = SYNTAX_STRING};
+  static const syntax_kind literals[] = {[TOKEN_INT] = SYNTAX_INT,
+                                         [TOKEN_REAL] = SYNTAX_REAL,
+                                         [TOKEN_IMAGINARY] = SYNTAX_IMAGINARY,
+                                         [TOKEN_STRING] = SYNTAX_STRING};
   if (parse_accept(p, "(")) {
     const syntax *inside = parse_expression(p);
     parse_expect(p, ")");
@@ -176,8 +178,8 @@ static const syntax *unary(parser *p) {
 
 // StreamIt is not C here: &, | and ^ bind alike, and shifts bind as * does.
 static int precedence_of(const stream_token *token) {
-  static const char *const levels[] = {" || ", " && ", " | & ^ ", " == != ", " < <= > >= ", " + - ",
-                                       " * / % << >> "};
+  static const char *const levels[] = {
+      " || ", " && ", " | & ^ ", " == != ", " < <= > >= ", " + - ", " * / % << >> "};
   char sign[8] = " ";
   if (token->kind != TOKEN_SIGN) return 0;
   stpcpy(stpcpy(sign + 1, token->text), " ");
@@ -205,7 +207,8 @@ const syntax *parse_expression(parser *p) {
   if (parse_accept(p, "?")) {
     const syntax *yes = parse_expression(p);
     parse_expect(p, ":");
-    s = parse_node(p, (syntax){SYNTAX_CHOICE, sign->line, .a = s, .b = yes, .c = parse_expression(p)});
+    s = parse_node(p,
+                   (syntax){SYNTAX_CHOICE, sign->line, .a = s, .b = yes, .c = parse_expression(p)});
   } else if (sign->kind == TOKEN_SIGN && sign->text[length - 1] == '=') {
     p->next++;
     s = parse_node(p, (syntax){SYNTAX_ASSIGN, sign->line,

@@ -67,9 +67,12 @@ static bool pushes_only(plan_block block, const plan_var *out, const plan_expr *
 static void fold_prework(arena *a, stream_node *node) {
   const stream_code *code = node->filter->prework;
   const plan_expr *value = NULL;
-  if (code->peek || code->may_fail || code->prints || !pushes_only(code->function.body, code->out, &value)) return;
+  if (code->peek || code->may_fail || code->prints ||
+      !pushes_only(code->function.body, code->out, &value))
+    return;
   VEC_EACH (out, &node->outputs) {
-    for (int64_t i = 0; value && i < code->push; i++) VEC_PUSH(a, &(*out)->channel->initial, constant_of(value));
+    for (int64_t i = 0; value && i < code->push; i++)
+      VEC_PUSH(a, &(*out)->channel->initial, constant_of(value));
     (*out)->first_rate = (*out)->first_reach = (*out)->rate;
   }
   VEC_EACH (in, &node->inputs) (*in)->first_rate = (*in)->rate, (*in)->first_reach = (*in)->reach;
@@ -92,7 +95,8 @@ static void place(stream_graph *g, const stream_target *target) {
       if (!loop || loop->nodes.items[0]->loop != node->loop) loop = new_part(a, PLAN_HOST);
       join_part(a, loop, node);
     } else if (node->kind == STREAM_REPEATER && !(target->without & PLAN_INDEXING)) {
-      VEC_EACH (out, &node->outputs) (*out)->channel->original = node->inputs.items[0]->channel->original;
+      VEC_EACH (out, &node->outputs)
+        (*out)->channel->original = node->inputs.items[0]->channel->original;
     } else {
       if (node->has_prework && !has_state) fold_prework(a, node);
       join_part(a, new_part(a, has_state || node->has_prework ? PLAN_HOST : PLAN_KERNEL), node);
@@ -135,7 +139,7 @@ static bool is_better_on_host(const stream_part *part) {
     VEC_EACH (reader, &end->channel->readers)
       if (end->channel->from == end->port && (*reader)->node->part->kind != PLAN_HOST) return false;
   }
-  return part->nodes.count == 1 && !part->nodes.items[0]->filter ;
+  return part->nodes.count == 1 && !part->nodes.items[0]->filter;
 }
 
 // Kahn's order. A part's `visit` counts the ends that it still waits for.
@@ -153,7 +157,8 @@ static stream_parts in_order(arena *a, stream_parts parts) {
     VEC_EACH (end, &part->ends)
       VEC_EACH (reader, &end->channel->readers) {
         stream_part *next = (*reader)->node->part;
-        if (end->channel->from == end->port && next != part && !--next->visit) VEC_PUSH(a, &ordered, next);
+        if (end->channel->from == end->port && next != part && !--next->visit)
+          VEC_PUSH(a, &ordered, next);
       }
   }
   return ordered;

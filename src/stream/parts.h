@@ -10,7 +10,8 @@ typedef struct stream_target {
   bool is_sequential;   // one function does it all
 } stream_target;
 
-// What a part reads of an original channel that another writes, or writes to one that another reads.
+// What a part reads of an original channel that another writes, or writes to one that another
+// reads.
 typedef struct stream_end {
   stream_channel *channel;
   const stream_port *port; // on the host; a kernel's ports that read the same channel are one end
@@ -68,8 +69,10 @@ typedef struct stream_firing {
   uint32_t lanes;
 } stream_firing;
 plan_block stream_fire(stream_emitter *e, const stream_firing *f);
-plan_var *stream_array(arena *a, const char *name, const stream_channel *channel, plan_role role, int64_t words);
-const plan_expr *stream_affine(stream_compiler *c, const plan_expr *base, int64_t factor, const plan_expr *index);
+plan_var *stream_array(arena *a, const char *name, const stream_channel *channel, plan_role role,
+                       int64_t words);
+const plan_expr *stream_affine(stream_compiler *c, const plan_expr *base, int64_t factor,
+                               const plan_expr *index);
 // "Split, 4 Sort, Join" and the like.
 const char *stream_part_title(arena *a, const stream_part *part);
 

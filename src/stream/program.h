@@ -13,7 +13,8 @@ typedef struct stream_program {
 } stream_program;
 
 // Everything is made in the arena. `text` ends with a NUL.
-bool stream_read(stream_program *p, arena *a, const char *file, const char *text, size_t size, diag *error);
+bool stream_read(stream_program *p, arena *a, const char *file, const char *text, size_t size,
+                 diag *error);
 void stream_compile(stream_program *p, const stream_target *target);
 
 typedef struct stream_request {
@@ -23,4 +24,5 @@ typedef struct stream_request {
 } stream_request;
 
 // `pipeline` has its arena, device, code, limits and flag.
-bool stream_run_program(stream_program *p, const stream_request *request, plan_pipeline *pipeline, diag *error);
+bool stream_run_program(stream_program *p, const stream_request *request, plan_pipeline *pipeline,
+                        diag *error);

@@ -17,7 +17,11 @@ static bool is_standard(const stream_samples *s) {
 }
 
 static int64_t failed(const stream_samples *s, const char *what, diag *error) {
-  diag_fail(error, "cannot %s %s: %s", what, !is_standard(s) ? s->path : *what == 'r' ? "standard input" : "standard output", strerror(errno));
+  diag_fail(error, "cannot %s %s: %s", what,
+            !is_standard(s) ? s->path
+            : *what == 'r'  ? "standard input"
+                            : "standard output",
+            strerror(errno));
   return PLAN_FAILED;
 }
 
@@ -32,11 +36,14 @@ static bool has_input(const stream_samples *s, bool waits) {
 static bool is_sound(const stream_samples *s) {
   char head[12] = "";
   int copy[2];
-  if (pread(s->descriptor, head, sizeof head, 0) < 0 && has_input(s, true) && pipe2(copy, O_CLOEXEC) == 0) {
-    if (tee(s->descriptor, copy[1], sizeof head, 0) <= 0 || read(copy[0], head, sizeof head) < 0) head[0] = '\0';
+  if (pread(s->descriptor, head, sizeof head, 0) < 0 && has_input(s, true) &&
+      pipe2(copy, O_CLOEXEC) == 0) {
+    if (tee(s->descriptor, copy[1], sizeof head, 0) <= 0 || read(copy[0], head, sizeof head) < 0)
+      head[0] = '\0';
     close(copy[0]), close(copy[1]);
   }
-  return (memcmp(head, "RIFF", 4) == 0 || memcmp(head, "RF64", 4) == 0) && memcmp(head + 8, "WAVE", 4) == 0;
+  return (memcmp(head, "RIFF", 4) == 0 || memcmp(head, "RF64", 4) == 0) &&
+         memcmp(head + 8, "WAVE", 4) == 0;
 }
 
 static bool has_sound_name(const stream_samples *s) {
@@ -49,7 +56,9 @@ bool stream_samples_open(stream_samples *s, diag *error) {
   s->descriptor = is_standard(s) ? dup(STDIN_FILENO) : open(s->path, O_RDONLY | O_CLOEXEC);
   if (s->descriptor < 0 || fstat(s->descriptor, &status) != 0) return !failed(s, "read", error);
   if (S_ISDIR(status.st_mode)) return errno = EISDIR, !failed(s, "read", error);
-  s->words = !S_ISREG(status.st_mode) ? -1 : s->type == &type_bit ? 8 * status.st_size : status.st_size / 4;
+  s->words = !S_ISREG(status.st_mode) ? -1
+             : s->type == &type_bit   ? 8 * status.st_size
+                                      : status.st_size / 4;
   fcntl(s->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
   return !(has_sound_name(s) || is_sound(s)) || stream_sound_open(s, false, error);
 }
@@ -60,17 +69,20 @@ bool stream_samples_create(stream_samples *s, diag *error) {
                    strcmp(s->path, "/dev/stdout") == 0;
   if (!is_stream && !file_draft_open(&s->draft, s->path, error)) return false;
   s->descriptor = !is_stream ? s->draft.descriptor
-                  : is_standard(s) || strcmp(s->path, "/dev/stdout") == 0 ? dup(STDOUT_FILENO)
-                                                                          : open(s->path, O_WRONLY | O_CLOEXEC);
+                  : is_standard(s) || strcmp(s->path, "/dev/stdout") == 0
+                      ? dup(STDOUT_FILENO)
+                      : open(s->path, O_WRONLY | O_CLOEXEC);
   if (s->descriptor < 0) return !failed(s, "write", error);
   fcntl(s->descriptor, F_SETPIPE_SZ, PIPE_BYTES);
   return !has_sound_name(s) || stream_sound_open(s, true, error);
 }
 
 // Stops early only after `enough` bytes, and at a multiple of `unit`.
-static int64_t read_bytes(stream_samples *s, char *bytes, int64_t most, int64_t enough, int64_t unit, diag *error) {
+static int64_t read_bytes(stream_samples *s, char *bytes, int64_t most, int64_t enough,
+                          int64_t unit, diag *error) {
   int64_t got = 0;
-  while (got < most && !s->has_ended && (s->words >= 0 || has_input(s, got < enough || got % unit))) {
+  while (got < most && !s->has_ended &&
+         (s->words >= 0 || has_input(s, got < enough || got % unit))) {
     ssize_t more = read(s->descriptor, bytes + got, (size_t)(most - got));
     if (more < 0 && errno != EINTR && errno != EAGAIN) return failed(s, "read", error);
     s->has_ended = more == 0;
@@ -82,7 +94,8 @@ static int64_t read_bytes(stream_samples *s, char *bytes, int64_t most, int64_t 
 static int64_t read_bits(stream_samples *s, int32_t *words, int64_t most, diag *error) {
   char bytes[PACKED_BYTES];
   int64_t got = 0;
-  for (int64_t next = 0, count = 0; got < most; words[got++] = (int32_t)(s->bits >> --s->bit_count & 1)) {
+  for (int64_t next = 0, count = 0; got < most;
+       words[got++] = (int32_t)(s->bits >> --s->bit_count & 1)) {
     if (s->bit_count) continue;
     if (next == count) {
       int64_t wanted = MIN_OF((most - got + 7) / 8, PACKED_BYTES);
@@ -113,8 +126,10 @@ static int64_t write_bytes(const stream_samples *s, const char *bytes, int64_t c
   while (count) {
     ssize_t done = write(s->descriptor, bytes, (size_t)count);
     if (done < 0 && errno == EPIPE) return PLAN_CLOSED;
-    if (done < 0 && errno == EAGAIN) poll(&(struct pollfd){s->descriptor, POLLOUT, 0}, 1, -1);
-    else if (done < 0 && errno != EINTR) return failed(s, "write", error);
+    if (done < 0 && errno == EAGAIN)
+      poll(&(struct pollfd){s->descriptor, POLLOUT, 0}, 1, -1);
+    else if (done < 0 && errno != EINTR)
+      return failed(s, "write", error);
     bytes += MAX_OF(done, 0), count -= MAX_OF(done, 0);
   }
   return 0;
@@ -126,23 +141,27 @@ static int64_t write_bits(stream_samples *s, const int32_t *words, int64_t count
   for (int64_t i = 0, packed = 0; i < count && !status; i++) {
     s->bits = s->bits << 1 | (words[i] & 1);
     if (++s->bit_count == 8) bytes[packed++] = (char)s->bits, s->bit_count = 0;
-    if (packed == PACKED_BYTES || i + 1 == count) status = write_bytes(s, bytes, packed, error), packed = 0;
+    if (packed == PACKED_BYTES || i + 1 == count)
+      status = write_bytes(s, bytes, packed, error), packed = 0;
   }
   return status;
 }
 
-int64_t stream_samples_write(void *samples, void *words, int64_t most, int64_t enough, diag *error) {
+int64_t stream_samples_write(void *samples, void *words, int64_t most, int64_t enough,
+                             diag *error) {
   stream_samples *s = samples;
   (void)enough;
   s->moved += most;
   if (s->sound) return stream_sound_write(s, words, most, error) ? most : PLAN_FAILED;
-  return s->type == &type_bit ? write_bits(s, words, most, error) : write_bytes(s, words, 4 * most, error);
+  return s->type == &type_bit ? write_bits(s, words, most, error)
+                              : write_bytes(s, words, 4 * most, error);
 }
 
 bool stream_samples_close(stream_samples *s, bool keeps, diag *error) {
   static const int32_t zeros[8];
   bool is_whole = !s->sound || stream_sound_close(s, error);
-  if (keeps && s->bit_count) is_whole &= write_bits(s, zeros, 8 - s->bit_count, error) != PLAN_FAILED;
+  if (keeps && s->bit_count)
+    is_whole &= write_bits(s, zeros, 8 - s->bit_count, error) != PLAN_FAILED;
   if (s->draft.path) return file_draft_close(&s->draft, keeps && is_whole, error) && is_whole;
   if (s->descriptor >= 0) close(s->descriptor);
   return is_whole;

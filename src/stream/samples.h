@@ -17,8 +17,8 @@ typedef struct stream_samples {
   int descriptor;
   file_draft draft; // of an output that is a regular file
   stream_sound *sound;
-  int rate, channels;     // of a WAV file
-  int64_t words, moved;   // the first is -1 if it is not known
+  int rate, channels;       // of a WAV file
+  int64_t words, moved;     // the first is -1 if it is not known
   uint32_t bits, bit_count; // of a byte that is partly read or written
   bool has_ended, ends_in_word;
 } stream_samples;

@@ -30,16 +30,20 @@ bool stream_prints(const stream_node *node) {
 
 static int64_t bounded(stream_graph *g, const stream_node *node, int64_t words) {
   if (words > STREAM_MOST_WORDS)
-    stream_fail(g->c, node->line, "the rates make %s move more than %d values in one iteration", node->name, STREAM_MOST_WORDS);
+    stream_fail(g->c, node->line, "the rates make %s move more than %d values in one iteration",
+                node->name, STREAM_MOST_WORDS);
   return words;
 }
 
 static _Noreturn void unbalanced(stream_graph *g, const stream_channel *channel) {
   const stream_port *from = channel->from, *to = channel->to;
   bool is_dry = !from->rate || !to->rate;
-  int64_t given = is_dry ? from->rate : stream_each(from), taken = is_dry ? to->rate : stream_each(to);
+  int64_t given = is_dry ? from->rate : stream_each(from),
+          taken = is_dry ? to->rate : stream_each(to);
   int64_t common = is_dry ? channel->type->words : stream_gcd(given, taken);
-  stream_fail(g->c, to->node->line, "unbalanced rates: %s (line %u) gives %" PRId64 " for every %" PRId64 " that this %s takes",
+  stream_fail(g->c, to->node->line,
+              "unbalanced rates: %s (line %u) gives %" PRId64 " for every %" PRId64
+              " that this %s takes",
               from->node->name, from->node->line, given / common, taken / common, to->node->name);
 }
 
@@ -69,31 +73,37 @@ static void find_repeats(stream_graph *g) {
     (*first)->repeats = 1;
     VEC_PUSH(g->c->arena, &found, *first);
     for (uint32_t down = 0, up = 0; up < found.count;) {
-      const stream_ports *ports = down < found.count ? &found.items[down++]->outputs : &found.items[up++]->inputs;
+      const stream_ports *ports =
+          down < found.count ? &found.items[down++]->outputs : &found.items[up++]->inputs;
       VEC_EACH (port, ports) balance(g, *port, &found);
     }
   }
-  VEC_EACH (channel, &g->channels) bounded(g, (*channel)->from->node, stream_each((*channel)->from));
+  VEC_EACH (channel, &g->channels)
+    bounded(g, (*channel)->from->node, stream_each((*channel)->from));
 }
 
 static _Noreturn void deadlock(stream_graph *g, const stream_node *node) {
   const stream_node *first = node;
   while (node->loop && first->id && g->nodes.items[first->id - 1]->loop == node->loop)
     first = g->nodes.items[first->id - 1];
-  stream_fail(g->c, first->line, node->loop ? "deadlock: this feedback loop runs out of items; enqueue more"
-                                            : "deadlock: %s never gets the items that it waits for", node->name);
+  stream_fail(g->c, first->line,
+              node->loop ? "deadlock: this feedback loop runs out of items; enqueue more"
+                         : "deadlock: %s never gets the items that it waits for",
+              node->name);
 }
 
 // Has the channel's writer fire until its reader has all that it looks at. Returns whether it must.
 static bool supply(stream_graph *g, const stream_port *to) {
   const stream_port *from = to->channel->from;
-  int64_t needed = MAX_OF(stream_started(to) + to->reach - to->rate, to->node->has_prework ? to->first_reach : 0);
+  int64_t needed = MAX_OF(stream_started(to) + to->reach - to->rate,
+                          to->node->has_prework ? to->first_reach : 0);
   needed -= to->channel->initial.count;
   if (needed <= stream_started(from)) return false;
   if (needed > from->first_rate && !from->rate) deadlock(g, to->node);
   if (needed > STREAM_MOST_WORDS && to->node->loop) deadlock(g, to->node);
   needed = bounded(g, to->node, needed) - from->first_rate;
-  from->node->starts = 1 + (needed > 0 ? (int64_t)divide_up((uint64_t)needed, (uint64_t)from->rate) : 0);
+  from->node->starts =
+      1 + (needed > 0 ? (int64_t)divide_up((uint64_t)needed, (uint64_t)from->rate) : 0);
   return true;
 }
 
@@ -113,13 +123,16 @@ static int64_t left_over(const stream_channel *channel) {
   return channel->initial.count + stream_started(channel->from) - stream_started(channel->to);
 }
 
-// A filter that could fire again in the start-up does, which empties its input and lets it be fused.
+// A filter that could fire again in the start-up does, which empties its input and lets it be
+// fused.
 static void drain(stream_graph *g) {
   VEC_EACH (item, &g->nodes) {
     stream_node *node = *item;
-    if (node->loop || node->inputs.count != 1 || !node->outputs.count || stream_prints(node)) continue;
+    if (node->loop || node->inputs.count != 1 || !node->outputs.count || stream_prints(node))
+      continue;
     const stream_port *in = node->inputs.items[0];
-    if (!in->rate || in->reach > in->rate || in->channel->from->node->kind == STREAM_REPEATER) continue;
+    if (!in->rate || in->reach > in->rate || in->channel->from->node->kind == STREAM_REPEATER)
+      continue;
     int64_t left = left_over(in->channel), more = left % in->rate ? 0 : left / in->rate;
     VEC_EACH (out, &node->outputs)
       if (more * (*out)->rate > STREAM_MOST_WORDS) more = 0;
@@ -133,7 +146,8 @@ static int64_t possible(const stream_node *node, const int64_t *fired, int64_t m
     const stream_port *to = *port, *from = to->channel->from;
     if (from->node->loop != node->loop) continue;
     int64_t done = fired[node->id];
-    int64_t held = to->channel->initial.count + moved(from, fired[from->node->id]) - moved(to, done);
+    int64_t held =
+        to->channel->initial.count + moved(from, fired[from->node->id]) - moved(to, done);
     if (held < (done ? to->reach : to->first_reach)) return 0;
     if (to->rate || !done) most = MIN_OF(most, done ? (held - to->reach) / to->rate + 1 : 1);
   }
@@ -141,7 +155,8 @@ static int64_t possible(const stream_node *node, const int64_t *fired, int64_t m
 }
 
 // Follows the start-up, or that and an iteration, through the loop of the nodes `first` to `end`.
-static void follow_loop(stream_graph *g, uint32_t first, uint32_t end, int64_t *fired, bool iterates) {
+static void follow_loop(stream_graph *g, uint32_t first, uint32_t end, int64_t *fired,
+                        bool iterates) {
   int64_t period = 0;
   for (uint32_t i = first; i < end; i++) period = stream_gcd(period, g->nodes.items[i]->repeats);
   for (bool has_fired = true; has_fired;) {
@@ -167,6 +182,7 @@ void stream_schedule(stream_graph *g) {
   for (uint32_t first = 0, end = 1; first < g->nodes.count; first = end++) {
     uint32_t loop = g->nodes.items[first]->loop;
     while (end < g->nodes.count && g->nodes.items[end]->loop == loop) end++;
-    for (int iterates = 0; loop && iterates < 2; iterates++) follow_loop(g, first, end, fired, iterates);
+    for (int iterates = 0; loop && iterates < 2; iterates++)
+      follow_loop(g, first, end, fired, iterates);
   }
 }

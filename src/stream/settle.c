@@ -13,9 +13,11 @@ static plan_var *table_of(stream_compiler *c, const plan_var *var) {
   const stream_cell *cells = stream_cells(c, var);
   if (v->table && v->copied_at == c->lowered) return v->table;
   v->copied_at = c->lowered;
-  if (v->table && memcmp(stream_var_of(v->table)->cells, cells, v->count * sizeof *cells) == 0) return v->table;
+  if (v->table && memcmp(stream_var_of(v->table)->cells, cells, v->count * sizeof *cells) == 0)
+    return v->table;
   stream_var *table = ARENA_NEW(c->arena, stream_var);
-  *table = (stream_var){*var, v->count, .cells = arena_copy(c->arena, cells, v->count * sizeof *cells)};
+  *table =
+      (stream_var){*var, v->count, .cells = arena_copy(c->arena, cells, v->count * sizeof *cells)};
   table->var.role = PLAN_TABLE;
   for (uint32_t i = 0; i < v->count; i++)
     VEC_PUSH(c->arena, &table->var.values, stream_literal(c->arena, var->type, cells[i]));
@@ -39,7 +41,9 @@ static const plan_expr *settled_call(stream_settling *s, const plan_expr *e, boo
   if (!divides && f != &stream_index && f != &stream_expect) return e;
   s->may_fail |= is_unsure;
   if (is_unsure) return e;
-  return divides ? plan_binary(s->c->arena, f == &stream_divide ? PLAN_DIV : PLAN_MOD, e->args[0], e->args[1]) : e->args[0];
+  return divides ? plan_binary(s->c->arena, f == &stream_divide ? PLAN_DIV : PLAN_MOD, e->args[0],
+                               e->args[1])
+                 : e->args[0];
 }
 
 static bool is_cursor(const plan_expr *e) {
@@ -49,7 +53,9 @@ static bool is_cursor(const plan_expr *e) {
 static const plan_expr *wrapping(arena *a, const plan_expr *e) {
   if (e->count == 2 && is_cursor(e->args[0]) && e->args[1]->op == PLAN_INTEGER) return e;
   const plan_expr *left = plan_cast(a, &plan_uint, e->args[0]);
-  return plan_cast(a, &plan_int, e->count == 1 ? plan_unary(a, e->op, left) : plan_binary(a, e->op, left, e->args[1]));
+  return plan_cast(a, &plan_int,
+                   e->count == 1 ? plan_unary(a, e->op, left)
+                                 : plan_binary(a, e->op, left, e->args[1]));
 }
 
 static const plan_expr *settled(stream_settling *s, const plan_expr *e) {
@@ -62,8 +68,10 @@ static const plan_expr *settled(stream_settling *s, const plan_expr *e) {
   if (e->op == PLAN_REF) return settled_reference(s, rebuilt);
   bool is_unsure = stream_is_unsure(s->trial, e);
   if (e->op == PLAN_CALL) return settled_call(s, rebuilt, is_unsure);
-  bool may_overflow = e->op == PLAN_ADD || e->op == PLAN_SUB || e->op == PLAN_MUL || e->op == PLAN_NEGATE;
-  return is_unsure && may_overflow && e->type == &plan_int ? wrapping(s->c->arena, rebuilt) : rebuilt;
+  bool may_overflow =
+      e->op == PLAN_ADD || e->op == PLAN_SUB || e->op == PLAN_MUL || e->op == PLAN_NEGATE;
+  return is_unsure && may_overflow && e->type == &plan_int ? wrapping(s->c->arena, rebuilt)
+                                                           : rebuilt;
 }
 
 plan_block stream_settle(stream_settling *s, plan_block block) {
@@ -92,7 +100,8 @@ plan_block stream_with_pragma(arena *a, plan_block block, const char *pragma) {
   plan_block result = {0};
   VEC_EACH (item, &block) {
     plan_stmt *s = plan_new_stmt(a, **item);
-    if (s->kind == PLAN_FOR || s->kind == PLAN_WHILE) s->pragma = s->pragma == rolled ? NULL : pragma;
+    if (s->kind == PLAN_FOR || s->kind == PLAN_WHILE)
+      s->pragma = s->pragma == rolled ? NULL : pragma;
     s->body = stream_with_pragma(a, s->body, pragma);
     s->other = stream_with_pragma(a, s->other, pragma);
     VEC_PUSH(a, &result, s);

@@ -38,11 +38,16 @@ static bool load(stream_sound *sound) {
 bool stream_sound_open(stream_samples *s, bool writes, diag *error) {
   const stream_type *element = s->type->element ? s->type->element : s->type;
   if (element->has_ints && element != &type_int)
-    return diag_fail(error, "%s: a WAV file holds float, int or complex samples, not %s", s->path, s->type->name);
+    return diag_fail(error, "%s: a WAV file holds float, int or complex samples, not %s", s->path,
+                     s->type->name);
   stream_sound head = {0};
-  if (!load(&head)) return diag_fail(error, "%s: WAV files need libsndfile; install libsndfile1", s->path);
+  if (!load(&head))
+    return diag_fail(error, "%s: WAV files need libsndfile; install libsndfile1", s->path);
   SF_INFO info = {0};
-  if (writes) info = (SF_INFO){.samplerate = s->rate, .channels = (int)s->type->words, .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
+  if (writes)
+    info = (SF_INFO){.samplerate = s->rate,
+                     .channels = (int)s->type->words,
+                     .format = SF_FORMAT_WAV | SF_FORMAT_PCM_16};
   head.file = head.sf_open_fd(s->descriptor, writes ? SFM_WRITE : SFM_READ, &info, false);
   if (!head.file) return diag_fail(error, "%s: %s", s->path, head.sf_strerror(NULL));
   s->sound = malloc(sizeof head + sizeof(float) * BATCH_FRAMES * (size_t)info.channels);
@@ -52,7 +57,8 @@ bool stream_sound_open(stream_samples *s, bool writes, diag *error) {
   s->rate = info.samplerate, s->channels = info.channels;
   if (s->words >= 0) s->words = info.frames * info.channels;
   return s->type->words == 1 || s->type->words == (uint32_t)info.channels ||
-         diag_fail(error, "%s: %s needs %u channels, and the file has %d", s->path, s->type->name, s->type->words, info.channels);
+         diag_fail(error, "%s: %s needs %u channels, and the file has %d", s->path, s->type->name,
+                   s->type->words, info.channels);
 }
 
 int64_t stream_sound_read(stream_samples *s, void *words, int64_t count, diag *error) {
@@ -60,13 +66,17 @@ int64_t stream_sound_read(stream_samples *s, void *words, int64_t count, diag *e
   for (int64_t i = 0; i < count; i++) {
     if (sound->next == sound->count) {
       sound->next = 0;
-      sound->count = *s->is_stopping ? 0 : sound->sf_read_float(sound->file, sound->batch, (int64_t)BATCH_FRAMES * s->channels);
+      sound->count = *s->is_stopping ? 0
+                                     : sound->sf_read_float(sound->file, sound->batch,
+                                                            (int64_t)BATCH_FRAMES * s->channels);
       if (sound->sf_error(sound->file)) return failed(s, error), PLAN_FAILED;
       if (!sound->count) return s->has_ended = true, i;
     }
     float sample = sound->batch[sound->next++];
     if (s->type->has_ints)
-      ((int32_t *)words)[i] = sample >= 1 ? INT16_MAX : sample > -1 ? (int32_t)(sample * 32768) : INT16_MIN;
+      ((int32_t *)words)[i] = sample >= 1   ? INT16_MAX
+                              : sample > -1 ? (int32_t)(sample * 32768)
+                                            : INT16_MIN;
     else
       ((float *)words)[i] = sample;
   }
@@ -76,18 +86,22 @@ int64_t stream_sound_read(stream_samples *s, void *words, int64_t count, diag *e
 bool stream_sound_write(stream_samples *s, const void *words, int64_t count, diag *error) {
   stream_sound *sound = s->sound;
   if (s->moved > MOST_WAV_SAMPLES)
-    return diag_fail(error, "%s: a WAV file holds at most 4 GiB; write raw samples, or give --iterations", s->path);
+    return diag_fail(error,
+                     "%s: a WAV file holds at most 4 GiB; write raw samples, or give --iterations",
+                     s->path);
   for (int64_t done = 0, now; done < count; done += now) {
     now = MIN_OF(count - done, (int64_t)BATCH_FRAMES * s->channels);
     for (int64_t i = 0; i < now; i++)
-      sound->batch[i] = s->type->has_ints ? (float)((const int32_t *)words)[done + i] / 32768 : ((const float *)words)[done + i];
+      sound->batch[i] = s->type->has_ints ? (float)((const int32_t *)words)[done + i] / 32768
+                                          : ((const float *)words)[done + i];
     if (sound->sf_write_float(sound->file, sound->batch, now) != now) return failed(s, error);
   }
   return true;
 }
 
 bool stream_sound_close(stream_samples *s, diag *error) {
-  bool is_closed = s->sound->sf_close(s->sound->file) == 0 || diag_fail(error, "cannot finish %s", s->path);
+  bool is_closed =
+      s->sound->sf_close(s->sound->file) == 0 || diag_fail(error, "cannot finish %s", s->path);
   free(s->sound);
   s->sound = NULL;
   return is_closed;

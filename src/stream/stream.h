@@ -1,5 +1,5 @@
-// The StreamIt compiler. It reads a program into a graph, schedules that, cuts it into parts for the
-// host and for a device, and has plan/ print and run them.
+// The StreamIt compiler. It reads a program into a graph, schedules that, cuts it into parts for
+// the host and for a device, and has plan/ print and run them.
 #pragma once
 
 #include <setjmp.h>
@@ -10,14 +10,14 @@
 
 enum {
   STREAM_MOST_SOURCE_BYTES = 16 << 20,
-  STREAM_MOST_NESTING = 256,    // of brackets and statements, and of streams
-  STREAM_MOST_HEIGHT = 2000,    // of an expression's tree
-  STREAM_MOST_NODES = 100000,   // filters, splitters and joiners
-  STREAM_MOST_BRANCHES = 2000,  // of a split-join
-  STREAM_MOST_WORDS = 1 << 26,  // in an array, or through a channel in one iteration
-  STREAM_MOST_CELLS = 1 << 27,  // in all arrays
+  STREAM_MOST_NESTING = 256,     // of brackets and statements, and of streams
+  STREAM_MOST_HEIGHT = 2000,     // of an expression's tree
+  STREAM_MOST_NODES = 100000,    // filters, splitters and joiners
+  STREAM_MOST_BRANCHES = 2000,   // of a split-join
+  STREAM_MOST_WORDS = 1 << 26,   // in an array, or through a channel in one iteration
+  STREAM_MOST_CELLS = 1 << 27,   // in all arrays
   STREAM_MOST_LOWERED = 1 << 22, // statements and expressions, over all filters
-  STREAM_MOST_STEPS = 1 << 29,  // of the code that runs while compiling
+  STREAM_MOST_STEPS = 1 << 29,   // of the code that runs while compiling
 };
 
 // What lasts for one compilation. Functions that take it report a failure by jumping to `escape`.

@@ -10,18 +10,18 @@ typedef enum syntax_kind {
   SYNTAX_REAL,
   SYNTAX_IMAGINARY,
   SYNTAX_BOOLEAN,
-  SYNTAX_STRING, // text
-  SYNTAX_NAME,   // text
-  SYNTAX_INDEX,  // a[b]
-  SYNTAX_MEMBER, // a.text
-  SYNTAX_CALL,   // text(list), which includes pop, peek and push
-  SYNTAX_UNARY,  // text a
-  SYNTAX_BINARY, // a text b
-  SYNTAX_ASSIGN, // a text= b, with an empty text for a plain one; `is_late` for a++ and a--
-  SYNTAX_CHOICE, // a ? b : c
-  SYNTAX_CAST,   // (a) b
-  SYNTAX_LIST,   // {list}
-  SYNTAX_TYPE,   // text[list]...
+  SYNTAX_STRING,  // text
+  SYNTAX_NAME,    // text
+  SYNTAX_INDEX,   // a[b]
+  SYNTAX_MEMBER,  // a.text
+  SYNTAX_CALL,    // text(list), which includes pop, peek and push
+  SYNTAX_UNARY,   // text a
+  SYNTAX_BINARY,  // a text b
+  SYNTAX_ASSIGN,  // a text= b, with an empty text for a plain one; `is_late` for a++ and a--
+  SYNTAX_CHOICE,  // a ? b : c
+  SYNTAX_CAST,    // (a) b
+  SYNTAX_LIST,    // {list}
+  SYNTAX_TYPE,    // text[list]...
   SYNTAX_REFUSED, // text says what it is
 
   SYNTAX_DECLARE,  // a text = b

@@ -74,9 +74,9 @@ static void scan_string(scanner *s, stream_token *token) {
 }
 
 static void scan_sign(scanner *s, stream_token *token) {
-  static const char *const longer[] = {"<<=", ">>=", "->", "++", "--", "+=", "-=", "*=", "/=", "%=",
-                                       "&=",  "|=",  "^=", "&&", "||", "<<", ">>", "==", "!=", "<=",
-                                       ">="};
+  static const char *const longer[] = {"<<=", ">>=", "->", "++", "--", "+=", "-=",
+                                       "*=",  "/=",  "%=", "&=", "|=", "^=", "&&",
+                                       "||",  "<<",  ">>", "==", "!=", "<=", ">="};
   token->kind = TOKEN_SIGN;
   for (size_t i = 0; i < COUNT_OF(longer); i++) {
     if (strncmp(s->at, longer[i], strlen(longer[i])) != 0) continue;
@@ -84,7 +84,8 @@ static void scan_sign(scanner *s, stream_token *token) {
     return;
   }
   if (!*s->at || !strchr("(){}[]+-*/%&|^~=<>?:;,.!", *s->at))
-    stream_fail(s->c, s->line, isgraph((unsigned char)*s->at) ? "unexpected '%c'" : "unexpected byte 0x%02x",
+    stream_fail(s->c, s->line,
+                isgraph((unsigned char)*s->at) ? "unexpected '%c'" : "unexpected byte 0x%02x",
                 (unsigned char)*s->at);
   s->at++;
 }

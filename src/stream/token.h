@@ -4,7 +4,15 @@
 #include "stream/stream.h"
 
 typedef struct stream_token {
-  enum { TOKEN_END, TOKEN_WORD, TOKEN_SIGN, TOKEN_INT, TOKEN_REAL, TOKEN_IMAGINARY, TOKEN_STRING } kind;
+  enum {
+    TOKEN_END,
+    TOKEN_WORD,
+    TOKEN_SIGN,
+    TOKEN_INT,
+    TOKEN_REAL,
+    TOKEN_IMAGINARY,
+    TOKEN_STRING
+  } kind;
   uint32_t line;
   const char *text; // a string's without its quotes and escapes
   double number;

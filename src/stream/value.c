@@ -31,7 +31,8 @@ static const stream_cell unknown = {.is_unknown = true};
 const stream_function *stream_math(const char *name) {
   size_t length = strlen(name);
   for (size_t i = 0; i < COUNT_OF(maths); i++)
-    if (strlen(maths[i].function.name) == length + 1 && !strncmp(maths[i].function.name, name, length))
+    if (strlen(maths[i].function.name) == length + 1 &&
+        !strncmp(maths[i].function.name, name, length))
       return &maths[i];
   return NULL;
 }
@@ -41,7 +42,8 @@ plan_var *stream_new_var(stream_compiler *c, uint32_t line, const char *name, co
   stream_var *v = ARENA_NEW(c->arena, stream_var);
   // C keeps the names that start with two underscores, or with one and a capital.
   bool is_reserved = name[0] == '_' || strncmp(name, "margay_", 7) == 0;
-  v->var = (plan_var){is_reserved ? plan_format(c->arena, "my%s", name) : name, type, .role = PLAN_LOCAL};
+  v->var = (plan_var){is_reserved ? plan_format(c->arena, "my%s", name) : name, type,
+                      .role = PLAN_LOCAL};
   v->count = 1;
   if (sizes && sizes->count > PLAN_MOST_RANK)
     stream_fail(c, line, "%s has more than %d dimensions", name, PLAN_MOST_RANK);
@@ -112,7 +114,8 @@ static stream_cell read_variable(stream_run *r, const plan_expr *e) {
 // What fails for certain is an error now. The rest is left for the program to check.
 static stream_cell fail_check(stream_run *r, const plan_expr *e, const stream_cell *x) {
   if (!r->doubts && !x[0].is_unknown && !x[1].is_unknown) {
-    stream_describe_fault(r->c->file, &(plan_fault){x[2].integer, x[0].integer, x[1].integer}, r->c->error);
+    stream_describe_fault(r->c->file, &(plan_fault){x[2].integer, x[0].integer, x[1].integer},
+                          r->c->error);
     longjmp(r->c->escape, 1);
   }
   stream_note_unsure(r, e);
@@ -131,13 +134,16 @@ static stream_cell divided(stream_run *r, const plan_expr *e, stream_cell *x) {
 static stream_cell called(stream_run *r, const plan_expr *e, stream_cell *x, bool is_known) {
   const stream_function *f = (const stream_function *)e->function;
   if (f == &stream_index)
-    return is_known && x[0].integer >= 0 && x[0].integer < x[1].integer ? x[0] : fail_check(r, e, x);
-  if (f == &stream_expect) return is_known && x[0].integer == x[1].integer ? x[0] : fail_check(r, e, x);
+    return is_known && x[0].integer >= 0 && x[0].integer < x[1].integer ? x[0]
+                                                                        : fail_check(r, e, x);
+  if (f == &stream_expect)
+    return is_known && x[0].integer == x[1].integer ? x[0] : fail_check(r, e, x);
   if (f == &stream_divide || f == &stream_modulo) return divided(r, e, x);
   if (!is_known) return unknown;
   char room[STREAM_NUMBER_BYTES];
   if (f == &stream_print && !r->is_trial) {
-    plan_write(r->c->arena, &r->c->printed, "%s", stream_show(r->c, x[0].integer, x[1].integer, room));
+    plan_write(r->c->arena, &r->c->printed, "%s",
+               stream_show(r->c, x[0].integer, x[1].integer, room));
     r->c->steps += 100;
   }
   if (f == &stream_truncate)
@@ -226,7 +232,8 @@ stream_cell stream_value(stream_run *r, const plan_expr *e) {
   r->c->steps++;
   r->size += !is_known;
   if (e->op == PLAN_CALL) return called(r, e, x, is_known);
-  if (e->op == PLAN_CAST) return !is_known ? unknown : e->type == &plan_float ? real(x[0].integer) : x[0];
+  if (e->op == PLAN_CAST)
+    return !is_known ? unknown : e->type == &plan_float ? real(x[0].integer) : x[0];
   if (e->args[0]->type == &plan_float)
     return is_known ? real_result(e->op, x[0].real, x[1].real) : unknown;
   int64_t exact = is_known ? integer_result(e->op, x[0].integer, x[1].integer) : 0;
@@ -239,7 +246,8 @@ static bool is_literal(const plan_expr *e) {
 }
 
 const plan_expr *stream_fold(stream_compiler *c, const plan_expr *e) {
-  if (e->op == PLAN_REF || !e->count || (e->op == PLAN_CALL && e->function == &stream_print.function))
+  if (e->op == PLAN_REF || !e->count ||
+      (e->op == PLAN_CALL && e->function == &stream_print.function))
     return e;
   const plan_expr *first = e->args[0];
   if (e->op == PLAN_SELECT && is_literal(first)) return e->args[first->integer ? 1 : 2];
@@ -256,6 +264,7 @@ const plan_expr *stream_fold(stream_compiler *c, const plan_expr *e) {
 
 const plan_expr *stream_call(stream_compiler *c, const stream_function *function, uint32_t count,
                              const plan_expr *const *args) {
-  const plan_expr *model = &(plan_expr){PLAN_CALL, function->function.type, .function = &function->function};
+  const plan_expr *model =
+      &(plan_expr){PLAN_CALL, function->function.type, .function = &function->function};
   return stream_fold(c, plan_rebuild(c->arena, model, count, args));
 }

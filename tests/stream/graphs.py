@@ -76,7 +76,9 @@ class Writer:
             extra = f"prework push {(n := r.randint(1, 4))} {{ for (int k = 0; k < {n}; k++) "
             extra += self.push(gives, r.choice(["7", "k"])) + " }"
         elif chance < 0.2 and is_free:
-            extra = f"prework peek 3 pop 2 push 1 {{ {self.push(gives, self.number(takes, 'peek(2)'))}"
+            extra = (
+                f"prework peek 3 pop 2 push 1 {{ {self.push(gives, self.number(takes, 'peek(2)'))}"
+            )
             extra += " pop(); pop(); }"
         loop = r.choice(
             [

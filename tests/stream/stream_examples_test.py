@@ -75,7 +75,9 @@ class Examples(unittest.TestCase):
         plain = np.frombuffer(random.Random(1).randbytes(8192), ">u4").astype("<u4")
         cipher = np.frombuffer(stream("des", plain.tobytes()), "<u4").astype(">u4")
         # Of what `openssl enc -des-ecb -nopad -K 133457799BBCDFF1` makes of those bytes.
-        self.assertEqual(hashlib.md5(cipher.tobytes()).hexdigest(), "b4635bf74a27d460e1a323012eaecc96")
+        self.assertEqual(
+            hashlib.md5(cipher.tobytes()).hexdigest(), "b4635bf74a27d460e1a323012eaecc96"
+        )
 
     def test_fm_receiver(self) -> None:
         tone = np.sin(2 * np.pi * 440 * np.arange(96_000) / 960_000)

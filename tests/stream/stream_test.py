@@ -172,7 +172,9 @@ class Stream(unittest.TestCase):
         )
         codes = [code("--gpu", "t4"), code("--gpu", "h100")]
         self.assertIn("cluster_after", Path("g.dot").read_text())
-        switches = "fusion fission indexing shared coalescing helpers padding prefetch unrolling all"
+        switches = (
+            "fusion fission indexing shared coalescing helpers padding prefetch unrolling all"
+        )
         codes += [code("--gpu", "h100", "--without", switch) for switch in switches.split()]
         self.assertEqual(len(set(codes)), len(codes))
 

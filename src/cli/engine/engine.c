@@ -18,7 +18,8 @@ static const char *variable(const char *name, const char *otherwise) {
   return value && *value ? value : otherwise;
 }
 
-static bool read_arguments(cli_engine *engine, int argc, char **argv, const cli_option *own_options, diag *error) {
+static bool read_arguments(cli_engine *engine, int argc, char **argv, const cli_option *own_options,
+                           diag *error) {
   cli_environment environment = {.own_options = own_options};
   bool is_good = true, has_options = true;
   for (int next = 1; next < argc && is_good;) {
@@ -39,23 +40,29 @@ static bool read_arguments(cli_engine *engine, int argc, char **argv, const cli_
 static void find_toolkit(cli_engine *engine) {
   char nvcc[PATH_MAX];
   if (!cli_find_nvcc(nvcc) || !realpath(nvcc, engine->toolkit)) return;
-  for (int level = 0; level < 2 && strrchr(engine->toolkit, '/'); level++) *strrchr(engine->toolkit, '/') = '\0';
+  for (int level = 0; level < 2 && strrchr(engine->toolkit, '/'); level++)
+    *strrchr(engine->toolkit, '/') = '\0';
   engine->site.toolkit = engine->toolkit;
 }
 
 int cli_engine_start(cli_engine *engine, int argc, char **argv, const cli_option *own_options) {
   diag error;
   engine->is_interrupted = &is_interrupted;
-  if (!read_arguments(engine, argc, argv, own_options, &error)) return cli_fail(CLI_USAGE, "%s", error.text);
-  if (strcmp(variable("MARGAY_DEVICE", ""), "auto") == 0) setenv("MARGAY_DEVICE", device_has_driver(&error) ? "gpu" : "cpu", true);
+  if (!read_arguments(engine, argc, argv, own_options, &error))
+    return cli_fail(CLI_USAGE, "%s", error.text);
+  if (strcmp(variable("MARGAY_DEVICE", ""), "auto") == 0)
+    setenv("MARGAY_DEVICE", device_has_driver(&error) ? "gpu" : "cpu", true);
   rt_settings *settings = &engine->settings;
   if (!rt_settings_read(settings, &error)) return cli_fail(CLI_USAGE, "%s", error.text);
-  if (strchr(settings->device, ',')) return cli_fail(CLI_USAGE, "%s runs on one device, not on '%s'", argv[0], settings->device);
+  if (strchr(settings->device, ','))
+    return cli_fail(CLI_USAGE, "%s runs on one device, not on '%s'", argv[0], settings->device);
   if (strcmp(settings->device, "gpu") != 0 && !cli_library_folder(engine->libraries, &error))
     return cli_fail(CLI_CANNOT_RUN, "%s", error.text);
-  engine->site = (plan_site){settings->device, engine->libraries, .cache = settings->cache_folder[0] ? settings->cache_folder : NULL,
-                             .compiler = variable("MARGAY_CC", "cc"),
-                             .threads = settings->threads ? settings->threads : host_processor_count()};
+  engine->site =
+      (plan_site){settings->device, engine->libraries,
+                  .cache = settings->cache_folder[0] ? settings->cache_folder : NULL,
+                  .compiler = variable("MARGAY_CC", "cc"),
+                  .threads = settings->threads ? settings->threads : host_processor_count()};
   find_toolkit(engine);
   return 0;
 }
@@ -77,23 +84,27 @@ int cli_engine_end(int status) {
   return status;
 }
 
-bool cli_read_switches(const char *list, const char *const *names, unsigned *switches, diag *error) {
+bool cli_read_switches(const char *list, const char *const *names, unsigned *switches,
+                       diag *error) {
   for (size_t length; list && *list; list += length + (list[length] != '\0')) {
     length = strcspn(list, ",");
     unsigned i = 0;
     while (names[i] && (strncmp(names[i], list, length) != 0 || names[i][length])) i++;
     if (!names[i] && (length != 3 || strncmp(list, "all", 3) != 0))
-      return diag_fail(error, "--without: there is no optimisation '%.*s'; see margay --help", (int)(length % 100), list);
+      return diag_fail(error, "--without: there is no optimisation '%.*s'; see margay --help",
+                       (int)(length % 100), list);
     *switches |= names[i] ? 1U << i : (1U << i) - 1;
   }
   return true;
 }
 
-bool cli_read_number(const char *flag, const char *text, int64_t least, int64_t most, int64_t *number, diag *error) {
+bool cli_read_number(const char *flag, const char *text, int64_t least, int64_t most,
+                     int64_t *number, diag *error) {
   if (!text) return true;
   char *end = NULL;
   errno = 0;
   *number = strtoll(text, &end, 10);
   return (*text && !*end && !errno && *number >= least && *number <= most) ||
-         diag_fail(error, "%s: '%.100s' is not a whole number from %" PRId64 " to %" PRId64, flag, text, least, most);
+         diag_fail(error, "%s: '%.100s' is not a whole number from %" PRId64 " to %" PRId64, flag,
+                   text, least, most);
 }

@@ -24,4 +24,5 @@ int cli_engine_end(int status);
 // Bit n of the result stands for names[n], of which the last is NULL. `list` may be NULL.
 bool cli_read_switches(const char *list, const char *const *names, unsigned *switches, diag *error);
 // Leaves `*number` as it is if `text` is NULL.
-bool cli_read_number(const char *flag, const char *text, int64_t least, int64_t most, int64_t *number, diag *error);
+bool cli_read_number(const char *flag, const char *text, int64_t least, int64_t most,
+                     int64_t *number, diag *error);

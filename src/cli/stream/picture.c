@@ -17,8 +17,11 @@ static bool draw(const char *kind, FILE *input, int output, diag *error) {
   pid_t child;
   int status = 0, failure = posix_spawnp(&child, "dot", &actions, NULL, arguments, environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure) return diag_fail(error, "a .%s needs Graphviz's dot; install graphviz, or name a .dot file", kind);
-  return (waitpid(child, &status, 0) == child && !status) || diag_fail(error, "dot could not draw the graph");
+  if (failure)
+    return diag_fail(error, "a .%s needs Graphviz's dot; install graphviz, or name a .dot file",
+                     kind);
+  return (waitpid(child, &status, 0) == child && !status) ||
+         diag_fail(error, "dot could not draw the graph");
 }
 
 bool cli_save_graph(const char *path, const char *text, diag *error) {
@@ -27,7 +30,8 @@ bool cli_save_graph(const char *path, const char *text, diag *error) {
     return file_write(path, text, strlen(text), error);
   FILE *input = tmpfile();
   file_draft draft;
-  bool is_drawn = (input && fputs(text, input) >= 0 && fseek(input, 0, SEEK_SET) == 0) || diag_fail(error, "cannot make a temporary file");
+  bool is_drawn = (input && fputs(text, input) >= 0 && fseek(input, 0, SEEK_SET) == 0) ||
+                  diag_fail(error, "cannot make a temporary file");
   if (is_drawn && (is_drawn = file_draft_open(&draft, path, error))) {
     is_drawn = draw(dot + 1, input, draft.descriptor, error);
     is_drawn = file_draft_close(&draft, is_drawn, error) && is_drawn;

@@ -13,8 +13,9 @@ const char *plan_unit_name(plan_unit *u, const char *wish) {
   for (const char *name = wish;;) {
     uintptr_t uses = (*map_insert(u->arena, &u->names, name, strlen(name)))++;
     if (!uses && !plan_is_reserved(name, u->is_cuda)) return name;
-    name = strncmp(name, "margay_", 7) == 0 ? plan_format(u->arena, "my_%s", name)
-                                            : plan_format(u->arena, "%s_%u", name, (unsigned)uses + 1);
+    name = strncmp(name, "margay_", 7) == 0
+               ? plan_format(u->arena, "my_%s", name)
+               : plan_format(u->arena, "%s_%u", name, (unsigned)uses + 1);
   }
 }
 
@@ -36,8 +37,11 @@ void plan_unit_function(plan_unit *u, const plan_function *function) {
   }
   plan_write(a, &u->text, "// %s\n%s%s\n", function->comment,
              types.count ? plan_format(a, "template <%s>\n", plan_string(a, types)) : "",
-             PLAN_FILL(&p, "unit function", "how", function->is_long ? "__attribute__((noinline))" : "inline", "name", function->name, "parameters",
-                       parameters.count ? plan_string(a, parameters) : "void", "body", plan_print_block(&p, function->body)));
+             PLAN_FILL(&p, "unit function", "how",
+                       function->is_long ? "__attribute__((noinline))" : "inline", "name",
+                       function->name, "parameters",
+                       parameters.count ? plan_string(a, parameters) : "void", "body",
+                       plan_print_block(&p, function->body)));
 }
 
 void plan_unit_static(plan_unit *u, const plan_var *var) {
@@ -48,23 +52,28 @@ void plan_unit_static(plan_unit *u, const plan_var *var) {
              plan_declarator(&p, var, var->name, false), plan_string(u->arena, values));
 }
 
-void plan_unit_entry(plan_unit *u, const char *name, const char *comment, plan_vars ports, plan_var *count, plan_block body) {
+void plan_unit_entry(plan_unit *u, const char *name, const char *comment, plan_vars ports,
+                     plan_var *count, plan_block body) {
   plan_printer p = printer_for(u);
   plan_text pointers = {0};
   plan_bind(&p, count, count->name);
   for (uint32_t i = 0; i < ports.count; i++) {
     const plan_var *var = ports.items[i];
     const char *own = plan_format(u->arena, "__restrict %s", plan_bind(&p, var, var->name));
-    plan_write(u->arena, &pointers, "%s = ports[%u];\n", plan_declarator(&p, var, own, !var->is_written), i);
+    plan_write(u->arena, &pointers, "%s = ports[%u];\n",
+               plan_declarator(&p, var, own, !var->is_written), i);
   }
   plan_write(u->arena, &u->text, "%s\n",
-             PLAN_FILL(&p, "unit entry", "cold", plan_block_mentions(body, count) ? "" : "__attribute__((cold)) ", "comment", comment, "name", name, "count", plan_name(&p, count), "pointers",
+             PLAN_FILL(&p, "unit entry", "cold",
+                       plan_block_mentions(body, count) ? "" : "__attribute__((cold)) ", "comment",
+                       comment, "name", name, "count", plan_name(&p, count), "pointers",
                        plan_string(u->arena, pointers), "body", plan_print_block(&p, body)));
 }
 
 const char *plan_unit_code(plan_unit *u) {
   const char *code = plan_string(u->arena, u->text);
-  return plan_format(u->arena, "%s%s", plan_support_for(u->arena, u->is_cuda, code), plan_wrapped(u->arena, code));
+  return plan_format(u->arena, "%s%s", plan_support_for(u->arena, u->is_cuda, code),
+                     plan_wrapped(u->arena, code));
 }
 
 const plan_expr *plan_array_from(arena *a, plan_var *array, const plan_expr *offset) {
@@ -77,5 +86,7 @@ const plan_expr *plan_array_from(arena *a, plan_var *array, const plan_expr *off
 
 plan_stmt *plan_do(arena *a, const plan_function *function, plan_exprs arguments) {
   const plan_expr *model = &(plan_expr){PLAN_CALL, &plan_int, .function = function};
-  return plan_new_stmt(a, (plan_stmt){.kind = PLAN_DO, .value = plan_rebuild(a, model, arguments.count, arguments.items)});
+  return plan_new_stmt(
+      a, (plan_stmt){.kind = PLAN_DO,
+                     .value = plan_rebuild(a, model, arguments.count, arguments.items)});
 }

@@ -27,7 +27,8 @@ void plan_unit_function(plan_unit *u, const plan_function *function);
 // must come from plan_unit_name.
 void plan_unit_static(plan_unit *u, const plan_var *var);
 // Defines `void name(void *const *ports, long count)`. `count` is a variable for the second.
-void plan_unit_entry(plan_unit *u, const char *name, const char *comment, plan_vars ports, plan_var *count, plan_block body);
+void plan_unit_entry(plan_unit *u, const char *name, const char *comment, plan_vars ports,
+                     plan_var *count, plan_block body);
 // Defines a kernel whose parameters are the ports, and then the number of items as an int.
 void plan_unit_kernel(plan_unit *u, const plan_windowed *stage);
 const char *plan_unit_code(plan_unit *u);

@@ -19,7 +19,8 @@ static uint64_t key_of(const char *how, const char *code) {
 }
 
 static bool path_of(const plan_site *site, uint64_t key, char path[PATH_MAX]) {
-  return site->cache && snprintf(path, PATH_MAX, "%s/plans/%03x", site->cache, (unsigned)(key % FILES)) < PATH_MAX;
+  return site->cache &&
+         snprintf(path, PATH_MAX, "%s/plans/%03x", site->cache, (unsigned)(key % FILES)) < PATH_MAX;
 }
 
 bool plan_cache_read(const plan_site *site, const char *how, const char *code, plan_image *image) {

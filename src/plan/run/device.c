@@ -11,7 +11,8 @@
 
 static bool load_driver(plan_device *d, bool is_gpu, diag *error) {
   char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s%slibcuda.so.1", is_gpu ? "" : d->site->libraries, is_gpu ? "" : "/");
+  snprintf(path, sizeof path, "%s%slibcuda.so.1", is_gpu ? "" : d->site->libraries,
+           is_gpu ? "" : "/");
   void *library = dlopen(path, RTLD_LAZY);
   if (!library && is_gpu)
     return diag_fail(error, "there is no NVIDIA driver (libcuda.so.1) here; use --device cpu");
@@ -27,7 +28,8 @@ bool plan_device_check(const plan_device *d, CUresult status, const char *call, 
   const char *text = NULL;
   if (status == CUDA_SUCCESS) return true;
   d->cuGetErrorString(status, &text);
-  return diag_fail(error, "the %s device: %s (in %s)", d->site->device, text ? text : "unknown error", call);
+  return diag_fail(error, "the %s device: %s (in %s)", d->site->device,
+                   text ? text : "unknown error", call);
 }
 
 bool plan_device_open(plan_device *d, const plan_site *site, diag *error) {
@@ -49,7 +51,8 @@ bool plan_device_open(plan_device *d, const plan_site *site, diag *error) {
   return true;
 }
 
-bool plan_device_load(const plan_device *d, const char *code, unsigned flags, CUmodule *module, diag *error) {
+bool plan_device_load(const plan_device *d, const char *code, unsigned flags, CUmodule *module,
+                      diag *error) {
   plan_image image = {0};
   bool is_loaded = plan_compile_cuda(d->site, code, d->architecture, flags, &image, error) &&
                    PLAN_CALL_DRIVER(d, error, cuModuleLoadData, module, image.bytes);

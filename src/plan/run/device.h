@@ -26,7 +26,7 @@ typedef struct plan_device {
   PLAN_DRIVER_FUNCTIONS(PLAN_POINTER)
 #undef PLAN_POINTER
   const plan_site *site;
-  CUcontext context; // which every thread must make current
+  CUcontext context;    // which every thread must make current
   const model_gpu *gpu; // NULL where kernels run on the host, and can use its memory as it is
   int architecture;     // of a GPU
   int processors;
@@ -36,6 +36,8 @@ typedef struct plan_device {
 bool plan_device_open(plan_device *d, const plan_site *site, diag *error);
 // Returns whether `status` is success.
 bool plan_device_check(const plan_device *d, CUresult status, const char *call, diag *error);
-#define PLAN_CALL_DRIVER(d, error, function, ...) plan_device_check(d, (d)->function(__VA_ARGS__), #function, error)
-bool plan_device_load(const plan_device *d, const char *code, unsigned flags, CUmodule *module, diag *error);
+#define PLAN_CALL_DRIVER(d, error, function, ...)                                                  \
+  plan_device_check(d, (d)->function(__VA_ARGS__), #function, error)
+bool plan_device_load(const plan_device *d, const char *code, unsigned flags, CUmodule *module,
+                      diag *error);
 double plan_now(void); // in seconds

@@ -17,23 +17,29 @@
 enum { MOST_LIBRARY_BYTES = 1 << 30 };
 
 // Without contraction, every host computes the same bits.
-#define OPTIONS "-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fwrapv", "-fPIC", "-shared", "-w"
+#define OPTIONS                                                                                    \
+  "-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fwrapv", "-fPIC", "-shared",   \
+      "-w"
 
 static bool run_compiler(const plan_site *site, char *source, char *library, diag *error) {
   char *arguments[] = {(char *)site->compiler, OPTIONS, source, "-o", library, "-lm", NULL};
   pid_t child;
   int status = 0, failure = posix_spawnp(&child, site->compiler, NULL, NULL, arguments, environ);
   if (failure)
-    return diag_fail(error, "cannot start the C compiler %s: %s; install gcc, or set MARGAY_CC", site->compiler, strerror(failure));
+    return diag_fail(error, "cannot start the C compiler %s: %s; install gcc, or set MARGAY_CC",
+                     site->compiler, strerror(failure));
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  return status == 0 || diag_fail(error, "%s could not compile the code for the host", site->compiler);
+  return status == 0 ||
+         diag_fail(error, "%s could not compile the code for the host", site->compiler);
 }
 
 static bool compile(const plan_site *site, const char *code, plan_image *image, diag *error) {
   const char *temporary = getenv("TMPDIR");
   char folder[PATH_MAX - 16], source[PATH_MAX], library[PATH_MAX];
-  snprintf(folder, sizeof folder, "%s/margay-XXXXXX", temporary && *temporary == '/' ? temporary : "/tmp");
-  if (!mkdtemp(folder)) return diag_fail(error, "cannot make %.800s: %s; set TMPDIR", folder, strerror(errno));
+  snprintf(folder, sizeof folder, "%s/margay-XXXXXX",
+           temporary && *temporary == '/' ? temporary : "/tmp");
+  if (!mkdtemp(folder))
+    return diag_fail(error, "cannot make %.800s: %s; set TMPDIR", folder, strerror(errno));
   snprintf(source, sizeof source, "%s/host.c", folder);
   snprintf(library, sizeof library, "%s/host.so", folder);
   if (file_write(source, code, strlen(code), error) && run_compiler(site, source, library, error))
@@ -59,7 +65,8 @@ void *plan_load_c(const plan_site *site, const char *code, diag *error) {
   __get_cpuid(1, &model[0], &model[1], &model[2], &model[3]);
   __get_cpuid_count(7, 0, &features[0], &features[1], &features[2], &features[3]);
   char how[PATH_MAX + 64];
-  snprintf(how, sizeof how, "%s %x %x %x %x", site->compiler, model[0], model[2], features[1], features[2]);
+  snprintf(how, sizeof how, "%s %x %x %x %x", site->compiler, model[0], model[2], features[1],
+           features[2]);
   plan_image image = {0};
   if (!plan_cache_read(site, how, code, &image)) {
     if (!compile(site, code, &image, error)) return NULL;

@@ -25,7 +25,8 @@ static void *open_library(const plan_site *site) {
   void *library = NULL;
   for (size_t i = 0; i < COUNT_OF(names) && !library; i++) {
     char path[PATH_MAX];
-    if (site->toolkit && snprintf(path, sizeof path, "%s/lib64/%s", site->toolkit, names[i]) < PATH_MAX)
+    if (site->toolkit &&
+        snprintf(path, sizeof path, "%s/lib64/%s", site->toolkit, names[i]) < PATH_MAX)
       library = dlopen(path, RTLD_LAZY);
     if (!library) library = dlopen(names[i], RTLD_LAZY);
   }
@@ -35,9 +36,12 @@ static void *open_library(const plan_site *site) {
 static bool load(const plan_site *site, nvrtc *n, diag *error) {
   void *library = open_library(site);
   if (!library)
-    return diag_fail(error, "cannot find NVRTC (libnvrtc.so.13); install the CUDA toolkit, and put its nvcc on PATH or set CUDA_HOME"), false;
+    return diag_fail(error, "cannot find NVRTC (libnvrtc.so.13); install the CUDA toolkit, and put "
+                            "its nvcc on PATH or set CUDA_HOME"),
+           false;
 #define FIND(name)                                                                                 \
-  if (!(*(void **)&n->name = dlsym(library, #name))) return diag_fail(error, "NVRTC lacks " #name), false;
+  if (!(*(void **)&n->name = dlsym(library, #name)))                                               \
+    return diag_fail(error, "NVRTC lacks " #name), false;
   FUNCTIONS(FIND)
   return true;
 }
@@ -53,7 +57,8 @@ static bool take_log(const nvrtc *n, nvrtcProgram program, diag *error) {
   return false;
 }
 
-static bool take_image(const nvrtc *n, nvrtcProgram program, bool is_ptx, plan_image *image, diag *error) {
+static bool take_image(const nvrtc *n, nvrtcProgram program, bool is_ptx, plan_image *image,
+                       diag *error) {
   (is_ptx ? n->nvrtcGetPTXSize : n->nvrtcGetCUBINSize)(program, &image->size);
   image->bytes = calloc(image->size + 1, 1);
   if (!image->bytes) return diag_fail(error, "out of memory");
@@ -65,7 +70,8 @@ bool plan_compile_cuda(const plan_site *site, const char *code, int architecture
                        plan_image *image, diag *error) {
   char target[64], how[PATH_MAX + 128];
   snprintf(target, sizeof target, architecture ? "-arch=sm_%d" : "-arch=compute_90", architecture);
-  const char *options[] = {target, flags & PLAN_EXACT ? "-fmad=false" : "-fmad=true", "-w", "-Ofc=min"};
+  const char *options[] = {target, flags & PLAN_EXACT ? "-fmad=false" : "-fmad=true", "-w",
+                           "-Ofc=min"};
   snprintf(how, sizeof how, "nvrtc %s %s %u", site->toolkit ? site->toolkit : "", target, flags);
   if (plan_cache_read(site, how, code, image)) return true;
   nvrtc n = {0};
@@ -75,10 +81,10 @@ bool plan_compile_cuda(const plan_site *site, const char *code, int architecture
     return diag_fail(error, "NVRTC could not start");
   nvrtcResult status = NVRTC_ERROR_INVALID_OPTION; // as versions before 12.9 find the last one
   if (flags & PLAN_HASTY) status = n.nvrtcCompileProgram(program, COUNT_OF(options), options);
-  if (status == NVRTC_ERROR_INVALID_OPTION) status = n.nvrtcCompileProgram(program, COUNT_OF(options) - 1, options);
-  bool made = status
-                  ? take_log(&n, program, error)
-                  : take_image(&n, program, !architecture, image, error);
+  if (status == NVRTC_ERROR_INVALID_OPTION)
+    status = n.nvrtcCompileProgram(program, COUNT_OF(options) - 1, options);
+  bool made =
+      status ? take_log(&n, program, error) : take_image(&n, program, !architecture, image, error);
   n.nvrtcDestroyProgram(&program);
   if (made) plan_cache_write(site, how, code, *image);
   return made;

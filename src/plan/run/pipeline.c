@@ -78,7 +78,8 @@ static bool is_ready(const crew *c, uint32_t index, int64_t round) {
 // Returns false if the round is not to be run.
 static bool wait_for(crew *c, uint32_t index, plan_round *round) {
   pthread_mutex_lock(&c->lock);
-  while (round->number < c->end && !is_ready(c, index, round->number)) pthread_cond_wait(&c->changed, &c->lock);
+  while (round->number < c->end && !is_ready(c, index, round->number))
+    pthread_cond_wait(&c->changed, &c->lock);
   bool runs = round->number < c->end;
   if (round->number < c->planned) round->iterations = c->sizes[round->number % ROUNDS_AHEAD];
   pthread_mutex_unlock(&c->lock);
@@ -95,7 +96,8 @@ static void finish(crew *c, const uint32_t *steps, uint32_t count, int64_t round
 // Earlier rounds are still completed, and the earliest failure is the one that is told.
 static void end_at(crew *c, int64_t round, int status, const plan_fault *fault, const diag *error) {
   pthread_mutex_lock(&c->lock);
-  if (status == PLAN_FAILED && (!c->has_failed || round < c->end)) c->has_failed = true, c->p->fault = *fault, *c->error = *error;
+  if (status == PLAN_FAILED && (!c->has_failed || round < c->end))
+    c->has_failed = true, c->p->fault = *fault, *c->error = *error;
   c->p->was_closed |= status == PLAN_CLOSED;
   c->end = MIN_OF(c->end, round);
   if (status) *c->p->is_stopping = true;
@@ -128,7 +130,8 @@ static bool work_round(worker *w, plan_round *round) {
   VEC_EACH (index, &w->steps)
     if (w->stream && !wait_for(c, *index, round)) return false;
   if (w->stream) c->p->device->cuEventRecord(w->marks[0], w->stream);
-  for (const uint32_t *index = w->steps.items; index < w->steps.items + w->steps.count && !status; index++) {
+  for (const uint32_t *index = w->steps.items; index < w->steps.items + w->steps.count && !status;
+       index++) {
     if (w->stream) {
       status = plan_run_on_device(c->p->device, w->stream, &c->runners[*index], *round, &error);
       continue;
@@ -148,14 +151,16 @@ static bool work_round(worker *w, plan_round *round) {
 static void *work(void *context) {
   worker *w = context;
   if (w->stream) w->crew->p->device->cuCtxSetCurrent(w->crew->p->device->context);
-  for (plan_round round = {0}; work_round(w, &round); round.number++) round.earlier_iterations = round.iterations;
+  for (plan_round round = {0}; work_round(w, &round); round.number++)
+    round.earlier_iterations = round.iterations;
   return NULL;
 }
 
 static void announce(crew *c, plan_round round) {
   pthread_mutex_lock(&c->lock);
   for (uint32_t i = 0; i < c->p->steps.count; i++)
-    while (round.number < c->end && c->finished[i] <= round.number - ROUNDS_AHEAD) pthread_cond_wait(&c->changed, &c->lock);
+    while (round.number < c->end && c->finished[i] <= round.number - ROUNDS_AHEAD)
+      pthread_cond_wait(&c->changed, &c->lock);
   c->sizes[round.number % ROUNDS_AHEAD] = round.iterations;
   c->planned = round.number + 1;
   pthread_mutex_unlock(&c->lock);
@@ -169,13 +174,15 @@ static void read_rounds(crew *c) {
   plan_round round = {0};
   diag error;
   int status = 0;
-  for (int64_t batch = w->steps.count ? c->queues.batch : FIRST_BATCH; !*p->is_stopping; round.number++) {
+  for (int64_t batch = w->steps.count ? c->queues.batch : FIRST_BATCH; !*p->is_stopping;
+       round.number++) {
     batch = MIN_OF(batch, c->queues.batch);
     round.iterations = round.number ? MIN_OF(batch, p->most_iterations - p->iterations) : 0;
     for (uint32_t i = 0; i < w->steps.count && !status && round.iterations >= 0; i++) {
       status = wait_for(c, w->steps.items[i], &round) ? 0 : PLAN_CLOSED;
       double start = plan_now();
-      if (!status) status = plan_run_reader(&p->steps.items[w->steps.items[i]], &round, i > 0, &error);
+      if (!status)
+        status = plan_run_reader(&p->steps.items[w->steps.items[i]], &round, i > 0, &error);
       w->busy += plan_now() - start;
     }
     if (status || round.iterations < (round.number > 0)) break;
@@ -230,7 +237,8 @@ static void run_threads(crew *c) {
 }
 
 bool plan_pipeline_run(plan_pipeline *p, diag *error) {
-  crew c = {p, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER, .end = INT64_MAX, .error = error};
+  crew c = {p, .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER,
+            .end = INT64_MAX, .error = error};
   c.has_failed = !plan_queues_make(p, &c.queues, error) || !prepare(&c);
   double start = plan_now();
   if (!c.has_failed) run_threads(&c);

@@ -22,8 +22,12 @@ static bool has_gpu(const plan_pipeline *p) {
 static plan_queue *twin_of(plan_pipeline *p, plan_queues *q, plan_queue *queue) {
   if (queue->twin) return queue->twin;
   plan_queue *twin = queue->twin = plan_new_queue(p->arena, NULL, 0);
-  *twin = (plan_queue){.started = queue->started, .each = queue->each, .writer = p->steps.count,
-                       .twin = queue, .is_on_gpu = !queue->is_on_gpu, .is_pinned = queue->is_on_gpu};
+  *twin = (plan_queue){.started = queue->started,
+                       .each = queue->each,
+                       .writer = p->steps.count,
+                       .twin = queue,
+                       .is_on_gpu = !queue->is_on_gpu,
+                       .is_pinned = queue->is_on_gpu};
   queue->is_pinned = twin->is_on_gpu;
   plan_step copy = {.kind = twin->is_on_gpu ? PLAN_UPLOAD : PLAN_DOWNLOAD};
   VEC_PUSH(p->arena, &copy.taps, (plan_tap){.queue = queue});
@@ -40,7 +44,8 @@ static void connect(plan_pipeline *p, plan_queues *q) {
   VEC_EACH (step, &steps) {
     bool is_on_gpu = step->kind == PLAN_KERNEL && has_gpu(p);
     VEC_EACH (tap, &step->taps)
-      if (!tap->is_written && tap->queue->is_on_gpu != is_on_gpu) tap->queue = twin_of(p, q, tap->queue);
+      if (!tap->is_written && tap->queue->is_on_gpu != is_on_gpu)
+        tap->queue = twin_of(p, q, tap->queue);
     VEC_EACH (tap, &step->taps) {
       plan_queue *queue = tap->queue;
       queue->slack = MAX_OF(queue->slack, tap->slack);
@@ -66,14 +71,16 @@ static void count_slots(plan_pipeline *p, plan_queues *q) {
     VEC_EACH (tap, &p->steps.items[i].taps) {
       plan_queue *queue = tap->queue;
       if (tap->is_written) continue;
-      uint32_t level = q->levels[queue->writer] + (p->steps.items[queue->writer].kind != p->steps.items[i].kind);
+      uint32_t level =
+          q->levels[queue->writer] + (p->steps.items[queue->writer].kind != p->steps.items[i].kind);
       q->levels[i] = MAX_OF(q->levels[i], level);
     }
   VEC_EACH (item, &q->all) {
     plan_queue *queue = *item;
     queue->slots = queue->kept || p->steps.items[queue->writer].kind != PLAN_KERNEL ? 2 : 1;
     VEC_EACH (reader, &queue->readers)
-      queue->slots = MAX_OF(queue->slots, MIN_OF(1 + q->levels[*reader] - q->levels[queue->writer], MOST_SLOTS));
+      queue->slots = MAX_OF(queue->slots,
+                            MIN_OF(1 + q->levels[*reader] - q->levels[queue->writer], MOST_SLOTS));
   }
 }
 
@@ -95,7 +102,8 @@ static int64_t batch_of(const plan_pipeline *p, const plan_queues *q) {
   } else {
     batch = CPU_ROUND_WORDS / widest;
     VEC_EACH (step, &p->steps)
-      if (step->kernel) batch = MAX_OF(batch, CPU_LEAST_ITEMS / (step->items * step->kernel->parts));
+      if (step->kernel)
+        batch = MAX_OF(batch, CPU_LEAST_ITEMS / (step->items * step->kernel->parts));
     batch = MIN_OF(batch, CPU_MOST_WORDS / words[0]);
   }
   VEC_EACH (step, &p->steps) // a launch counts its threads in an int
@@ -109,7 +117,8 @@ static bool allocate(plan_pipeline *p, int place, size_t bytes, int32_t **words,
     return PLAN_CALL_DRIVER(d, error, cuMemAlloc, (CUdeviceptr *)words, bytes) &&
            PLAN_CALL_DRIVER(d, error, cuMemsetD8Async, (CUdeviceptr)*words, 0, bytes, NULL);
   if (d && (place == PINNED || !d->gpu))
-    return PLAN_CALL_DRIVER(d, error, cuMemHostAlloc, (void **)words, bytes, CU_MEMHOSTALLOC_DEVICEMAP);
+    return PLAN_CALL_DRIVER(d, error, cuMemHostAlloc, (void **)words, bytes,
+                            CU_MEMHOSTALLOC_DEVICEMAP);
   *words = malloc(bytes);
   return *words || diag_fail(error, "out of memory: the channels need %zu MiB", bytes >> 20);
 }
@@ -126,7 +135,8 @@ bool plan_queues_make(plan_pipeline *p, plan_queues *q, diag *error) {
     words[place_of(queue)] += (size_t)queue->capacity * queue->slots;
   }
   for (int place = 0; place < PLACES; place++)
-    if (words[place] && !allocate(p, place, 4 * words[place], &q->blocks[place], error)) return false;
+    if (words[place] && !allocate(p, place, 4 * words[place], &q->blocks[place], error))
+      return false;
   VEC_EACH (item, &q->all) {
     plan_queue *queue = *item;
     size_t bytes = 4 * (size_t)queue->initial_words;
@@ -159,5 +169,6 @@ int64_t plan_filled(const plan_queue *queue, int64_t round, int64_t iterations) 
 int32_t *plan_tapped(const plan_tap *tap, int64_t round) {
   const plan_queue *queue = tap->queue;
   if (!round) return queue->words + (tap->is_written ? queue->initial_words : 0);
-  return plan_slot(queue, round) + queue->kept - (tap->is_written ? 0 : queue->started - tap->start);
+  return plan_slot(queue, round) + queue->kept -
+         (tap->is_written ? 0 : queue->started - tap->start);
 }

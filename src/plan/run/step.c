@@ -27,20 +27,23 @@ bool plan_runner_make(plan_pipeline *p, const plan_step *step, plan_runner *runn
   *runner = (plan_runner){step, .ports = ARENA_ARRAY(p->arena, void *, step->taps.count),
                           .arguments = ARENA_ARRAY(p->arena, void *, step->taps.count + 1)};
   if (step->kind == PLAN_KERNEL)
-    return PLAN_CALL_DRIVER(p->device, error, cuModuleGetFunction, &runner->function, p->module, step->kernel->name);
+    return PLAN_CALL_DRIVER(p->device, error, cuModuleGetFunction, &runner->function, p->module,
+                            step->kernel->name);
   if (step->kind != PLAN_HOST) return true;
   host_calls *calls = dlsym(p->host_code, "margay_host");
   if (calls) *calls = (host_calls){p->context, p->print, fail};
   *(void **)&runner->entries[0] = dlsym(p->host_code, step->start);
   *(void **)&runner->entries[1] = dlsym(p->host_code, step->iterate);
-  return (runner->entries[0] && runner->entries[1]) || diag_fail(error, "the code for the host lacks %s", step->iterate);
+  return (runner->entries[0] && runner->entries[1]) ||
+         diag_fail(error, "the code for the host lacks %s", step->iterate);
 }
 
 // What the round before left unread in a queue that the tap writes; NULL if nothing.
 static const int32_t *left_over(const plan_tap *tap, plan_round round) {
   const plan_queue *queue = tap->queue;
   if (!tap->is_written || !round.number || !queue->kept) return NULL;
-  return plan_slot(queue, round.number - 1) + plan_filled(queue, round.number - 1, round.earlier_iterations) - queue->kept;
+  return plan_slot(queue, round.number - 1) +
+         plan_filled(queue, round.number - 1, round.earlier_iterations) - queue->kept;
 }
 
 static void carry(const plan_tap *tap, plan_round round) {
@@ -56,12 +59,14 @@ int plan_run_reader(const plan_step *step, plan_round *round, bool waits, diag *
   const plan_tap *tap = step->taps.items;
   carry(tap, *round);
   int32_t *words = plan_tapped(tap, round->number);
-  int64_t wanted = words_in(tap, *round), enough = waits || !round->number ? wanted : MIN_OF(wanted, tap->each);
+  int64_t wanted = words_in(tap, *round),
+          enough = waits || !round->number ? wanted : MIN_OF(wanted, tap->each);
   int64_t got = step->move(step->context, words, wanted, enough, error), more = 0;
   if (got < 0) return (int)got;
   if (got == wanted) return 0;
   int64_t lacking = got >= enough ? (wanted - got) % tap->each : 0;
-  if (lacking && (more = step->move(step->context, words + got, lacking, lacking, error)) < 0) return (int)more;
+  if (lacking && (more = step->move(step->context, words + got, lacking, lacking, error)) < 0)
+    return (int)more;
   round->iterations = round->number ? (got + more) / tap->each : -1;
   return 0;
 }
@@ -84,31 +89,43 @@ int plan_run_on_host(const plan_runner *runner, plan_round round, plan_fault *fa
   return step->move ? (int)step->move(step->context, NULL, 0, 0, error) : 0;
 }
 
-static bool copy(const plan_device *d, CUstream stream, int32_t *to, const int32_t *from, int64_t words, diag *error) {
-  return !words || PLAN_CALL_DRIVER(d, error, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from, 4 * (size_t)words, stream);
+static bool copy(const plan_device *d, CUstream stream, int32_t *to, const int32_t *from,
+                 int64_t words, diag *error) {
+  return !words || PLAN_CALL_DRIVER(d, error, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from,
+                                    4 * (size_t)words, stream);
 }
 
-static bool launch(const plan_device *d, CUstream stream, const plan_runner *runner, plan_round round, diag *error) {
+static bool launch(const plan_device *d, CUstream stream, const plan_runner *runner,
+                   plan_round round, diag *error) {
   const plan_step *step = runner->step;
   const plan_windowed *kernel = step->kernel;
   for (uint32_t i = 0; i < step->taps.count; i++) {
     const plan_tap *tap = &step->taps.items[i];
     const int32_t *left = left_over(tap, round);
-    if (left && !copy(d, stream, plan_slot(tap->queue, round.number), left, tap->queue->kept, error)) return false;
+    if (left &&
+        !copy(d, stream, plan_slot(tap->queue, round.number), left, tap->queue->kept, error))
+      return false;
     runner->ports[i] = plan_tapped(tap, round.number);
     runner->arguments[i] = (void *)&runner->ports[i];
   }
-  int items = (int)divide_up((uint64_t)(round.number ? round.iterations * step->items : step->start_items), (uint64_t)step->items_in_one);
+  int items =
+      (int)divide_up((uint64_t)(round.number ? round.iterations * step->items : step->start_items),
+                     (uint64_t)step->items_in_one);
   runner->arguments[step->taps.count] = &items;
   uint64_t tiles = divide_up((uint64_t)items * kernel->parts, kernel->workers);
-  uint64_t blocks = MAX_OF(divide_up(tiles, kernel->tiles), MIN_OF(tiles, 8 * (uint64_t)d->processors));
-  return !items || PLAN_CALL_DRIVER(d, error, cuLaunchKernel, runner->function, (unsigned)blocks, 1, 1,
-                                    kernel->threads, 1, 1, 0, stream, runner->arguments, NULL);
+  uint64_t blocks =
+      MAX_OF(divide_up(tiles, kernel->tiles), MIN_OF(tiles, 8 * (uint64_t)d->processors));
+  return !items || PLAN_CALL_DRIVER(d, error, cuLaunchKernel, runner->function, (unsigned)blocks, 1,
+                                    1, kernel->threads, 1, 1, 0, stream, runner->arguments, NULL);
 }
 
-int plan_run_on_device(const plan_device *d, CUstream stream, const plan_runner *runner, plan_round round, diag *error) {
+int plan_run_on_device(const plan_device *d, CUstream stream, const plan_runner *runner,
+                       plan_round round, diag *error) {
   if (runner->function) return launch(d, stream, runner, round, error) ? 0 : PLAN_FAILED;
-  const plan_queue *from = runner->step->taps.items[0].queue, *to = runner->step->taps.items[1].queue;
+  const plan_queue *from = runner->step->taps.items[0].queue,
+                   *to = runner->step->taps.items[1].queue;
   return copy(d, stream, plan_slot(to, round.number), plan_slot(from, round.number),
-              plan_filled(from, round.number, round.iterations), error) ? 0 : PLAN_FAILED;
+              plan_filled(from, round.number, round.iterations), error)
+             ? 0
+             : PLAN_FAILED;
 }

@@ -12,7 +12,8 @@ static void emit_call(lowering *l, const plan_expr *call) {
 }
 
 static const plan_expr *plus(lowering *l, const plan_expr *e, int32_t constant) {
-  return lower_op(l, constant < 0 ? PLAN_SUB : PLAN_ADD, e, plan_number(l->a, constant < 0 ? -constant : constant));
+  return lower_op(l, constant < 0 ? PLAN_SUB : PLAN_ADD, e,
+                  plan_number(l->a, constant < 0 ? -constant : constant));
 }
 
 static const lower_tape *tape_for(lowering *l, const syntax *s, const lower_tape *tape) {
@@ -29,21 +30,27 @@ typedef struct item {
 } item;
 
 static const plan_expr *word_of(lowering *l, const item *at, const plan_expr *word) {
-  const plan_expr *first = lower_op(l, PLAN_MUL, plan_number(l->a, at->tape->type->words), at->index);
-  return plan_element(l->a, at->tape->words, (const plan_expr *[]){lower_op(l, PLAN_ADD, first, word)});
+  const plan_expr *first =
+      lower_op(l, PLAN_MUL, plan_number(l->a, at->tape->type->words), at->index);
+  return plan_element(l->a, at->tape->words,
+                      (const plan_expr *[]){lower_op(l, PLAN_ADD, first, word)});
 }
 
 // A channel with any ints holds floats as their bits.
 static const plan_expr *recast(lowering *l, const plan_expr *e, const plan_type *type) {
-  return e->type == type ? e : STREAM_CALL(l->c, type == &plan_int ? &stream_bits_of : &stream_real_of, e);
+  return e->type == type
+             ? e
+             : STREAM_CALL(l->c, type == &plan_int ? &stream_bits_of : &stream_real_of, e);
 }
 
-static void read_word(lowering *l, const plan_expr *ref, uint32_t leaf, const plan_expr *word, const void *at) {
+static void read_word(lowering *l, const plan_expr *ref, uint32_t leaf, const plan_expr *word,
+                      const void *at) {
   (void)leaf;
   lower_emit(l, plan_assign(l->a, ref, recast(l, word_of(l, at, word), ref->type)));
 }
 
-static void write_word(lowering *l, const plan_expr *ref, uint32_t leaf, const plan_expr *word, const void *at) {
+static void write_word(lowering *l, const plan_expr *ref, uint32_t leaf, const plan_expr *word,
+                       const void *at) {
   (void)leaf;
   const plan_expr *target = word_of(l, at, word);
   lower_emit(l, plan_assign(l->a, target, recast(l, ref, target->type)));
@@ -57,7 +64,8 @@ static lowered read_item(lowering *l, uint32_t line, item at) {
   return value;
 }
 
-static const plan_expr *checked_cursor(lowering *l, const lower_tape *tape, uint32_t line, stream_fault fault) {
+static const plan_expr *checked_cursor(lowering *l, const lower_tape *tape, uint32_t line,
+                                       stream_fault fault) {
   const plan_expr *cursor = plan_ref(l->a, tape->cursor);
   emit_call(l, lower_check(l, &stream_index, cursor, plan_number(l->a, tape->rate), line, fault));
   return cursor;
@@ -71,7 +79,8 @@ static lowered pop(lowering *l, const syntax *s) {
 
 static lowered peek(lowering *l, const syntax *s) {
   const lower_tape *in = tape_for(l, s, l->in);
-  const plan_expr *index = lower_op(l, PLAN_ADD, plan_ref(l->a, in->cursor), lower_as(l, s->list.items[0], &type_int));
+  const plan_expr *index =
+      lower_op(l, PLAN_ADD, plan_ref(l->a, in->cursor), lower_as(l, s->list.items[0], &type_int));
   index = lower_check(l, &stream_index, index, plan_number(l->a, in->reach), s->line, STREAM_PEEKS);
   return read_item(l, s->line, (item){in, index});
 }
@@ -97,7 +106,8 @@ static void show_string(lowering *l, const char *text) {
 }
 
 static bool is_string(const syntax *s) {
-  return s->kind == SYNTAX_STRING || (syntax_is(s, SYNTAX_BINARY, "+") && (is_string(s->b) || is_string(s->a)));
+  return s->kind == SYNTAX_STRING ||
+         (syntax_is(s, SYNTAX_BINARY, "+") && (is_string(s->b) || is_string(s->a)));
 }
 
 static void print_parts(lowering *l, const syntax *s) {
@@ -109,8 +119,13 @@ static void print_parts(lowering *l, const syntax *s) {
   } else {
     lowered value = lower_expression(l, s);
     type_kind kind = value.type->kind;
-    if (kind > TYPE_COMPLEX) stream_fail(l->c, s->line, "type mismatch: %s cannot be printed", value.type->name);
-    show(l, kind == TYPE_BOOLEAN ? STREAM_SHOW_BOOLEAN : kind >= TYPE_FLOAT ? STREAM_SHOW_FLOAT : STREAM_SHOW_INT, value.leaves[0]);
+    if (kind > TYPE_COMPLEX)
+      stream_fail(l->c, s->line, "type mismatch: %s cannot be printed", value.type->name);
+    show(l,
+         kind == TYPE_BOOLEAN ? STREAM_SHOW_BOOLEAN
+         : kind >= TYPE_FLOAT ? STREAM_SHOW_FLOAT
+                              : STREAM_SHOW_INT,
+         value.leaves[0]);
     if (kind == TYPE_COMPLEX) show(l, STREAM_SHOW_IMAGINARY, value.leaves[1]);
   }
 }
@@ -122,7 +137,9 @@ const char *lower_string_now(lowering *l, const syntax *s) {
   uint32_t start = printed->count;
   print_parts(l, s);
   lower_flush(l);
-  const char *text = printed->count > start ? arena_string(l->a, printed->items + start, printed->count - start) : "";
+  const char *text = printed->count > start
+                         ? arena_string(l->a, printed->items + start, printed->count - start)
+                         : "";
   printed->count = start;
   return text;
 }
@@ -140,9 +157,15 @@ static lowered random_number(lowering *l, const syntax *s) {
     stream_cells(l->c, l->seed)->integer = (int32_t)(uint32_t)(l->c->lowered * 2654435761U);
   }
   const plan_expr *seed = plan_ref(l->a, l->seed);
-  lower_emit(l, plan_assign(l->a, seed, plus(l, lower_op(l, PLAN_MUL, seed, plan_number(l->a, 1664525)), 1013904223)));
-  const plan_expr *high = lower_op(l, PLAN_AND, lower_op(l, PLAN_SHR, seed, plan_number(l->a, 8)), plan_number(l->a, 0xffffff));
-  return lower_keep(l, s->line, lower_scalar(l, &type_float, lower_op(l, PLAN_MUL, high, plan_real(l->a, &plan_float, 0x1p-24))));
+  lower_emit(
+      l, plan_assign(l->a, seed,
+                     plus(l, lower_op(l, PLAN_MUL, seed, plan_number(l->a, 1664525)), 1013904223)));
+  const plan_expr *high = lower_op(l, PLAN_AND, lower_op(l, PLAN_SHR, seed, plan_number(l->a, 8)),
+                                   plan_number(l->a, 0xffffff));
+  return lower_keep(
+      l, s->line,
+      lower_scalar(l, &type_float,
+                   lower_op(l, PLAN_MUL, high, plan_real(l->a, &plan_float, 0x1p-24))));
 }
 
 static lowered firings(lowering *l, const syntax *s) {
@@ -154,24 +177,28 @@ static lowered firings(lowering *l, const syntax *s) {
 #define MATH(name, ...) STREAM_CALL(l->c, stream_math(name), __VA_ARGS__)
 
 static lowered polar(lowering *l, const plan_expr *size, const plan_expr *angle) {
-  return lower_complex(l, lower_op(l, PLAN_MUL, size, MATH("cos", angle)), lower_op(l, PLAN_MUL, size, MATH("sin", angle)));
+  return lower_complex(l, lower_op(l, PLAN_MUL, size, MATH("cos", angle)),
+                       lower_op(l, PLAN_MUL, size, MATH("sin", angle)));
 }
 
 static lowered complex_math(lowering *l, const syntax *s, lowered z) {
   z = lower_keep(l, s->line, lower_convert(l, s->line, z, &type_complex));
-  const plan_expr *x = z.leaves[0], *y = z.leaves[1], *size = MATH("hypot", x, y), *angle = MATH("atan2", y, x);
+  const plan_expr *x = z.leaves[0], *y = z.leaves[1], *size = MATH("hypot", x, y),
+                  *angle = MATH("atan2", y, x);
   const char *name = s->text;
   if (strcmp(name, "abs") == 0) return lower_scalar(l, &type_float, size);
   if (strcmp(name, "arg") == 0) return lower_scalar(l, &type_float, angle);
   if (strcmp(name, "exp") == 0) return polar(l, MATH("exp", x), y);
   if (strcmp(name, "log") == 0) return lower_complex(l, MATH("log", size), angle);
   if (strcmp(name, "sqrt") == 0)
-    return polar(l, MATH("sqrt", size), lower_op(l, PLAN_MUL, angle, plan_real(l->a, &plan_float, 0.5)));
+    return polar(l, MATH("sqrt", size),
+                 lower_op(l, PLAN_MUL, angle, plan_real(l->a, &plan_float, 0.5)));
   bool is_sine = strcmp(name, "sin") == 0;
   if (!is_sine && strcmp(name, "cos") != 0)
     stream_fail(l->c, s->line, "%s() of a complex number is not supported", name);
   const plan_expr *other = is_sine ? MATH("cos", x) : plan_unary(l->a, PLAN_NEGATE, MATH("sin", x));
-  return lower_complex(l, lower_op(l, PLAN_MUL, MATH(name, x), MATH("cosh", y)), lower_op(l, PLAN_MUL, other, MATH("sinh", y)));
+  return lower_complex(l, lower_op(l, PLAN_MUL, MATH(name, x), MATH("cosh", y)),
+                       lower_op(l, PLAN_MUL, other, MATH("sinh", y)));
 }
 
 static lowered unary_math(lowering *l, const syntax *s) {
@@ -180,11 +207,15 @@ static lowered unary_math(lowering *l, const syntax *s) {
   bool is_size = strcmp(s->text, "abs") == 0;
   if (is_size && x.type->kind <= TYPE_INT) {
     x = lower_keep(l, s->line, x);
-    return lower_scalar(l, &type_int, lower_op(l, PLAN_MAX, x.leaves[0], lower_unary(l, s->line, "-", x).leaves[0]));
+    return lower_scalar(
+        l, &type_int,
+        lower_op(l, PLAN_MAX, x.leaves[0], lower_unary(l, s->line, "-", x).leaves[0]));
   }
   const plan_expr *e = lower_convert(l, s->line, x, &type_float).leaves[0];
-  if (strcmp(s->text, "round") == 0) e = MATH("floor", lower_op(l, PLAN_ADD, e, plan_real(l->a, &plan_float, 0.5)));
-  else e = MATH(is_size ? "fabs" : s->text, e);
+  if (strcmp(s->text, "round") == 0)
+    e = MATH("floor", lower_op(l, PLAN_ADD, e, plan_real(l->a, &plan_float, 0.5)));
+  else
+    e = MATH(is_size ? "fabs" : s->text, e);
   return lower_scalar(l, &type_float, e);
 }
 
@@ -200,7 +231,9 @@ static lowered binary_math(lowering *l, const syntax *s) {
   const plan_expr *left = lower_convert(l, s->line, x, type).leaves[0];
   y = lower_convert(l, s->line, y, type);
   if (function) return lower_scalar(l, type, STREAM_CALL(l->c, function, left, y.leaves[0]));
-  return lower_scalar(l, type, lower_op(l, s->text[1] == 'i' ? PLAN_MIN : PLAN_MAX, left, lower_keep(l, s->line, y).leaves[0]));
+  return lower_scalar(l, type,
+                      lower_op(l, s->text[1] == 'i' ? PLAN_MIN : PLAN_MAX, left,
+                               lower_keep(l, s->line, y).leaves[0]));
 }
 
 typedef struct builtin {
@@ -211,14 +244,16 @@ typedef struct builtin {
 
 static builtin builtin_named(const char *name) {
   static const builtin builtins[] = {
-      {"pop", 0, pop},          {"peek", 1, peek},        {"push", 1, push},
-      {"print", 1, print},      {"println", 1, print},    {"rand", 0, random_number},
-      {"iter", 0, firings},     {"abs", 1, unary_math},   {"arg", 1, unary_math},
-      {"round", 1, unary_math}, {"min", 2, binary_math},  {"max", 2, binary_math}};
+      {"pop", 0, pop},          {"peek", 1, peek},       {"push", 1, push},
+      {"print", 1, print},      {"println", 1, print},   {"rand", 0, random_number},
+      {"iter", 0, firings},     {"abs", 1, unary_math},  {"arg", 1, unary_math},
+      {"round", 1, unary_math}, {"min", 2, binary_math}, {"max", 2, binary_math}};
   for (size_t i = 0; i < COUNT_OF(builtins); i++)
     if (strcmp(builtins[i].name, name) == 0) return builtins[i];
   const stream_function *f = stream_math(name);
-  return !f ? (builtin){0} : f->unary ? (builtin){name, 1, unary_math} : (builtin){name, 2, binary_math};
+  return !f         ? (builtin){0}
+         : f->unary ? (builtin){name, 1, unary_math}
+                    : (builtin){name, 2, binary_math};
 }
 
 bool lower_is_pure_builtin(const char *name) {
@@ -230,6 +265,7 @@ lowered lower_builtin(lowering *l, const syntax *s) {
   builtin found = builtin_named(s->text);
   if (!found.lower) stream_fail(l->c, s->line, "there is no function %s", s->text);
   if (s->list.count != found.arguments && (s->list.count || strcmp(s->text, "println") != 0))
-    stream_fail(l->c, s->line, "%s() takes %u, not %u, arguments", s->text, found.arguments, s->list.count);
+    stream_fail(l->c, s->line, "%s() takes %u, not %u, arguments", s->text, found.arguments,
+                s->list.count);
   return found.lower(l, s);
 }

@@ -29,16 +29,16 @@ void lower_return(lowering *l, const syntax *s) {
   lower_call *call = l->call;
   if (!call) stream_fail(l->c, s->line, "return belongs in a function");
   if (!s->a != (call->result.type == &type_void))
-    stream_fail(l->c, s->line, "type mismatch: %s returns %s", call->function->text, call->result.type->name);
+    stream_fail(l->c, s->line, "type mismatch: %s returns %s", call->function->text,
+                call->result.type->name);
   if (s->a) lower_store(l, s->line, call->result, lower_expression(l, s->a));
   if (l->is_in_loop) {
-    if (!call->returned) call->returned = stream_new_var(l->c, s->line, "returned", &plan_int, NULL);
+    if (!call->returned)
+      call->returned = stream_new_var(l->c, s->line, "returned", &plan_int, NULL);
     lower_emit(l, plan_assign(l->a, plan_ref(l->a, call->returned), plan_number(l->a, 1)));
   }
   lower_emit(l, jump(l));
 }
-
-
 
 void lower_pass_return(lowering *l, const syntax *loop) {
   if (l->call && l->call->returned && syntax_has(loop, SYNTAX_RETURN))
@@ -71,11 +71,13 @@ static void inline_body(lowering *l, lower_call *call) {
   lower_statement(l, call->function->d);
   plan_block body = lower_end(l, outer.block);
   l->call = outer.call, l->is_in_loop = outer.is_in_loop, l->is_immediate = outer.is_immediate;
-  if (call->returned) lower_emit(l, plan_assign(l->a, plan_ref(l->a, call->returned), plan_number(l->a, 0)));
+  if (call->returned)
+    lower_emit(l, plan_assign(l->a, plan_ref(l->a, call->returned), plan_number(l->a, 0)));
   drop_last_returns(l->a, &body);
   if (plan_block_jumps(body, PLAN_BREAK)) {
     VEC_PUSH(l->a, &body, jump(l));
-    lower_emit(l, plan_new_stmt(l->a, (plan_stmt){PLAN_WHILE, call->function->line, .value = plan_number(l->a, 1), .body = body}));
+    lower_emit(l, plan_new_stmt(l->a, (plan_stmt){PLAN_WHILE, call->function->line,
+                                                  .value = plan_number(l->a, 1), .body = body}));
   } else {
     plan_append(l->a, &l->block, body);
   }
@@ -85,7 +87,8 @@ void lower_body(lowering *l, const syntax *function) {
   inline_body(l, &(lower_call){.function = function, .result = {.type = &type_void}});
 }
 
-void lower_parameter(lowering *l, const syntax *parameter, uint32_t line, lowered value, const syntax *user) {
+void lower_parameter(lowering *l, const syntax *parameter, uint32_t line, lowered value,
+                     const syntax *user) {
   const stream_type *type = lower_type_like(l, parameter->a, value.type);
   value = lower_convert(l, line, value, type);
   bool is_written = syntax_assigns(user, parameter->text), is_literal = true;
@@ -105,7 +108,8 @@ lowered lower_call_of(lowering *l, const syntax *s) {
   lower_symbol *caller = l->scope, *own = function ? l->members : l->statics;
   if (!function) function = lower_function_named(l->program, s->text);
   if (!function && strchr(s->text, '.'))
-    stream_fail(l->c, s->line, "there is no helper function %s; teleport messages are not supported", s->text);
+    stream_fail(l->c, s->line,
+                "there is no helper function %s; teleport messages are not supported", s->text);
   if (!function || !function->a || function->a->kind != SYNTAX_TYPE) return lower_builtin(l, s);
   lower_call call = {l->call, function, .depth = l->call ? l->call->depth + 1 : 0};
   for (const lower_call *outer = l->call; outer; outer = outer->outer)
@@ -114,7 +118,8 @@ lowered lower_call_of(lowering *l, const syntax *s) {
   if (call.depth > MOST_CALL_DEPTH)
     stream_fail(l->c, s->line, "calls are nested more than %d deep", MOST_CALL_DEPTH);
   if (s->list.count != function->list.count)
-    stream_fail(l->c, s->line, "%s() takes %u, not %u, arguments", s->text, function->list.count, s->list.count);
+    stream_fail(l->c, s->line, "%s() takes %u, not %u, arguments", s->text, function->list.count,
+                s->list.count);
   lowered *values = ARENA_ARRAY(l->a, lowered, s->list.count);
   for (uint32_t i = 0; i < s->list.count; i++) {
     values[i] = lower_expression(l, s->list.items[i]);

@@ -15,7 +15,8 @@ static bool calls(const syntax *s, const void *name) {
 
 static bool disturbs(const syntax *earlier, const syntax *later) {
   return syntax_any(later, writes, NULL) ||
-         (syntax_any(later, calls, "pop") && (syntax_any(earlier, calls, "pop") || syntax_any(earlier, calls, "peek")));
+         (syntax_any(later, calls, "pop") &&
+          (syntax_any(earlier, calls, "pop") || syntax_any(earlier, calls, "peek")));
 }
 
 lowered lower_before(lowering *l, lowered value, const syntax *earlier, const syntax *later) {
@@ -43,9 +44,12 @@ static lowered assignment(lowering *l, const syntax *s, bool is_wanted) {
   // In a[a[0]] = 1, the assignment itself changes the subscript.
   place = pinned(l, place, s->a, is_wanted ? s : s->b);
   lowered old = place;
-  if (*s->text) old = s->is_late && is_wanted ? lower_keep(l, s->line, place) : lower_before(l, place, s->a, s->b);
+  if (*s->text)
+    old = s->is_late && is_wanted ? lower_keep(l, s->line, place)
+                                  : lower_before(l, place, s->a, s->b);
   lowered value = lower_expression(l, s->b);
-  if (*s->text) value = lower_cast(l, s->line, lower_binary(l, s->line, s->text, old, value), place.type);
+  if (*s->text)
+    value = lower_cast(l, s->line, lower_binary(l, s->line, s->text, old, value), place.type);
   lower_store(l, s->line, place, value);
   return s->is_late ? old : place;
 }
@@ -66,7 +70,8 @@ static arm arm_of(lowering *l, const syntax *s) {
 }
 
 static lowered choice(lowering *l, uint32_t line, const plan_expr *test, arm yes, arm no) {
-  const stream_type *type = yes.value.type->kind > no.value.type->kind ? yes.value.type : no.value.type;
+  const stream_type *type =
+      yes.value.type->kind > no.value.type->kind ? yes.value.type : no.value.type;
   yes.value = lower_convert(l, line, yes.value, type);
   no.value = lower_convert(l, line, no.value, type);
   if (lower_is_scalar(type) && !yes.block.count && !no.block.count)
@@ -92,10 +97,12 @@ static const plan_expr *truth_of(lowering *l, uint32_t line, lowered value) {
 static lowered logic(lowering *l, const syntax *s) {
   bool is_both = *s->text == '&';
   const plan_expr *left = lower_test(l, s->a);
-  arm right = arm_of(l, s->b), decided = {.value = lower_scalar(l, &type_boolean, plan_number(l->a, !is_both))};
+  arm right = arm_of(l, s->b),
+      decided = {.value = lower_scalar(l, &type_boolean, plan_number(l->a, !is_both))};
   const plan_expr *second = truth_of(l, s->line, right.value);
   if (!right.block.count)
-    return lower_scalar(l, &type_boolean, lower_op(l, is_both ? PLAN_BOTH : PLAN_EITHER, left, second));
+    return lower_scalar(l, &type_boolean,
+                        lower_op(l, is_both ? PLAN_BOTH : PLAN_EITHER, left, second));
   right.value = lower_scalar(l, &type_boolean, second);
   return choice(l, s->line, left, is_both ? right : decided, is_both ? decided : right);
 }
@@ -109,12 +116,15 @@ static lowered operation(lowering *l, const syntax *s) {
 lowered lower_expression(lowering *l, const syntax *s) {
   arena *a = l->a;
   if (++l->c->lowered > STREAM_MOST_LOWERED)
-    stream_fail(l->c, s->line, "the program expands to more than %d operations", STREAM_MOST_LOWERED);
+    stream_fail(l->c, s->line, "the program expands to more than %d operations",
+                STREAM_MOST_LOWERED);
   switch (s->kind) {
-  case SYNTAX_INT: return lower_scalar(l, &type_int, plan_integer(a, &plan_int, (int64_t)s->number));
+  case SYNTAX_INT:
+    return lower_scalar(l, &type_int, plan_integer(a, &plan_int, (int64_t)s->number));
   case SYNTAX_BOOLEAN: return lower_scalar(l, &type_boolean, plan_number(a, s->number != 0));
   case SYNTAX_REAL: return lower_scalar(l, &type_float, plan_real(a, &plan_float, s->number));
-  case SYNTAX_IMAGINARY: return lower_complex(l, plan_real(a, &plan_float, 0), plan_real(a, &plan_float, s->number));
+  case SYNTAX_IMAGINARY:
+    return lower_complex(l, plan_real(a, &plan_float, 0), plan_real(a, &plan_float, s->number));
   case SYNTAX_NAME: return lower_name(l, s);
   case SYNTAX_MEMBER: return lower_member(l, s->line, lower_expression(l, s->a), s->text);
   case SYNTAX_CALL: return lower_call_of(l, s);

@@ -16,7 +16,8 @@ lowered lower_complex(lowering *l, const plan_expr *real, const plan_expr *imagi
 lowered lower_cast(lowering *l, uint32_t line, lowered value, const stream_type *type) {
   if (lower_same_type(value.type, type)) return value;
   if (!lower_is_scalar(value.type) || type->kind > TYPE_COMPLEX)
-    stream_fail(l->c, line, "type mismatch: %s is given where %s is needed", value.type->name, type->name);
+    stream_fail(l->c, line, "type mismatch: %s is given where %s is needed", value.type->name,
+                type->name);
   const plan_expr *e = value.leaves[0];
   if (type->kind >= TYPE_FLOAT)
     e = plan_cast(l->a, &plan_float, e);
@@ -32,7 +33,8 @@ lowered lower_cast(lowering *l, uint32_t line, lowered value, const stream_type 
 lowered lower_convert(lowering *l, uint32_t line, lowered value, const stream_type *type) {
   bool narrows = lower_is_scalar(value.type) && type->kind < value.type->kind;
   if (narrows && (value.type == &type_float || (type == &type_boolean && value.type == &type_int)))
-    stream_fail(l->c, line, "type mismatch: %s is given where %s is needed; write (%s) to convert it",
+    stream_fail(l->c, line,
+                "type mismatch: %s is given where %s is needed; write (%s) to convert it",
                 value.type->name, type->name, type->name);
   return lower_cast(l, line, value, type);
 }
@@ -47,7 +49,8 @@ lowered lower_unary(lowering *l, uint32_t line, const char *sign, lowered x) {
     stream_fail(l->c, line, "type mismatch: %s does not apply to %s", sign, x.type->name);
   if (*sign == '+') return x;
   if (*sign == '!' || (*sign == '~' && x.type != &type_int))
-    return lower_scalar(l, *sign == '!' ? &type_boolean : x.type, negated(l, PLAN_NOT, x.leaves[0]));
+    return lower_scalar(l, *sign == '!' ? &type_boolean : x.type,
+                        negated(l, PLAN_NOT, x.leaves[0]));
   const plan_expr *first = negated(l, *sign == '~' ? PLAN_INVERT : PLAN_NEGATE, x.leaves[0]);
   if (x.type == &type_complex) return lower_complex(l, first, negated(l, PLAN_NEGATE, x.leaves[1]));
   return lower_scalar(l, x.type == &type_float ? x.type : &type_int, first);
@@ -60,16 +63,19 @@ static const plan_expr *products(lowering *l, const plan_expr *a, const plan_exp
 }
 
 static const plan_expr *const *parts_of(lowering *l, uint32_t line, lowered z, bool is_reread) {
-  return lower_cast(l, line, is_reread && !z.is_place ? lower_keep(l, line, z) : z, &type_complex).leaves;
+  return lower_cast(l, line, is_reread && !z.is_place ? lower_keep(l, line, z) : z, &type_complex)
+      .leaves;
 }
 
 static lowered complex_result(lowering *l, uint32_t line, plan_op op, lowered x, lowered y) {
   bool scales = op == PLAN_MUL || op == PLAN_DIV;
   if (op == PLAN_MUL && x.type != &type_complex) return complex_result(l, line, op, y, x);
-  const plan_expr *const *a = parts_of(l, line, x, scales), *const *b = parts_of(l, line, y, scales);
+  const plan_expr *const *a = parts_of(l, line, x, scales), *const *b =
+                                                                parts_of(l, line, y, scales);
   if (op == PLAN_EQ || op == PLAN_NE)
-    return lower_scalar(l, &type_boolean, lower_op(l, op == PLAN_EQ ? PLAN_BOTH : PLAN_EITHER,
-                                                   lower_op(l, op, a[0], b[0]), lower_op(l, op, a[1], b[1])));
+    return lower_scalar(l, &type_boolean,
+                        lower_op(l, op == PLAN_EQ ? PLAN_BOTH : PLAN_EITHER,
+                                 lower_op(l, op, a[0], b[0]), lower_op(l, op, a[1], b[1])));
   if (!scales || y.type != &type_complex)
     return lower_complex(l, lower_op(l, op, a[0], b[0]), lower_op(l, op, a[1], b[!scales]));
   if (op == PLAN_MUL)
@@ -85,7 +91,8 @@ static const plan_expr *integer_result(lowering *l, uint32_t line, plan_op op, c
   if (op == PLAN_SHL || op == PLAN_SHR) y = lower_op(l, PLAN_AND, y, plan_number(l->a, 31));
   if ((op != PLAN_DIV && op != PLAN_MOD) || (y->op == PLAN_INTEGER && y->integer > 0))
     return lower_op(l, op, x, y);
-  return lower_check(l, op == PLAN_DIV ? &stream_divide : &stream_modulo, x, y, line, STREAM_DIVIDES);
+  return lower_check(l, op == PLAN_DIV ? &stream_divide : &stream_modulo, x, y, line,
+                     STREAM_DIVIDES);
 }
 
 static plan_op op_of(const char *sign) {
@@ -106,10 +113,12 @@ lowered lower_binary(lowering *l, uint32_t line, const char *sign, lowered x, lo
                                                                     : TYPE_COMPLEX;
   const stream_type *type = x.type->kind > y.type->kind ? x.type : y.type;
   if (type->kind > widest)
-    stream_fail(l->c, line, "type mismatch: %s does not apply to %s and %s", sign, x.type->name, y.type->name);
+    stream_fail(l->c, line, "type mismatch: %s does not apply to %s and %s", sign, x.type->name,
+                y.type->name);
   if (type == &type_complex) return complex_result(l, line, op, x, y);
   if (type != &type_float && !is_bitwise) type = &type_int;
-  const plan_expr *left = lower_cast(l, line, x, type).leaves[0], *right = lower_cast(l, line, y, type).leaves[0];
+  const plan_expr *left = lower_cast(l, line, x, type).leaves[0],
+                  *right = lower_cast(l, line, y, type).leaves[0];
   const plan_expr *e = type != &type_float ? integer_result(l, line, op, left, right)
                        : op == PLAN_MOD    ? STREAM_CALL(l->c, stream_math("fmod"), left, right)
                                            : lower_op(l, op, left, right);

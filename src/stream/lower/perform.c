@@ -13,7 +13,8 @@ static bool needs_following(const syntax *s, const void *context) {
 }
 
 static bool is_true(lowering *l, const syntax *test) {
-  return !test || lower_now(l, lower_scalar(l, &type_boolean, lower_test(l, test))).leaves[0]->integer;
+  return !test ||
+         lower_now(l, lower_scalar(l, &type_boolean, lower_test(l, test))).leaves[0]->integer;
 }
 
 static void perform_loop(lowering *l, const syntax *s, lower_builder *builder) {
@@ -59,8 +60,6 @@ stream_flow lower_perform(lowering *l, const syntax *s, lower_builder *builder) 
   l->is_immediate = true;
   return lower_flush(l);
 }
-
-
 
 void lower_initialise(lowering *l, const syntax *members) {
   l->filter = members;

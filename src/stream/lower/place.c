@@ -44,7 +44,8 @@ static void make_leaves(lowering *l, uint32_t line, const char *name, const stre
     *(*next)++ = plan_ref(l->a, stream_new_var(l->c, line, name, lower_word_type(type), sizes));
   } else {
     VEC_EACH (member, &type->members)
-      make_leaves(l, line, plan_format(l->a, "%s_%s", name, member->name), member->type, sizes, next);
+      make_leaves(l, line, plan_format(l->a, "%s_%s", name, member->name), member->type, sizes,
+                  next);
   }
 }
 
@@ -61,7 +62,8 @@ void lower_bind(lowering *l, const char *name, lowered value) {
 
 // What is frozen and has known subscripts is a literal.
 static lowered resolved(lowering *l, lowered value) {
-  if (!value.is_frozen || !lower_is_scalar(value.type) || value.leaves[0]->op != PLAN_REF) return value;
+  if (!value.is_frozen || !lower_is_scalar(value.type) || value.leaves[0]->op != PLAN_REF)
+    return value;
   const plan_expr *ref = value.leaves[0];
   for (uint32_t d = 0; d < ref->count; d++)
     if (ref->args[d]->op != PLAN_INTEGER) return value;
@@ -81,7 +83,8 @@ lowered lower_name(lowering *l, const syntax *s) {
 
 const plan_expr *lower_check(lowering *l, const stream_function *function, const plan_expr *value,
                              const plan_expr *limit, uint32_t line, stream_fault fault) {
-  return STREAM_CALL(l->c, function, value, limit, plan_number(l->a, (int64_t)line * STREAM_FAULTS + fault));
+  return STREAM_CALL(l->c, function, value, limit,
+                     plan_number(l->a, (int64_t)line * STREAM_FAULTS + fault));
 }
 
 static const plan_expr *subscripted(arena *a, const plan_expr *ref, const plan_expr *index) {
@@ -94,7 +97,8 @@ static const plan_expr *subscripted(arena *a, const plan_expr *ref, const plan_e
 lowered lower_element(lowering *l, uint32_t line, lowered array, const plan_expr *index) {
   if (array.type->kind != TYPE_ARRAY)
     stream_fail(l->c, line, "type mismatch: %s is not an array", array.type->name);
-  index = lower_check(l, &stream_index, index, plan_number(l->a, array.type->length), line, STREAM_INDEX);
+  index = lower_check(l, &stream_index, index, plan_number(l->a, array.type->length), line,
+                      STREAM_INDEX);
   lowered element = with_room(l, array);
   element.type = array.type->element;
   for (uint32_t i = 0; i < array.type->leaves; i++)
@@ -132,8 +136,9 @@ static void each_in_leaf(lowering *l, const plan_expr *ref, uint32_t leaf, const
   plan_var *k = stream_new_var(l->c, 0, "k", &plan_int, NULL);
   k->role = PLAN_ITERATOR;
   const plan_expr *element = subscripted(l->a, ref, plan_ref(l->a, k));
-  word = lower_op(l, PLAN_ADD, word,
-                  lower_op(l, PLAN_MUL, plan_number(l->a, words_below(element)), plan_ref(l->a, k)));
+  word =
+      lower_op(l, PLAN_ADD, word,
+               lower_op(l, PLAN_MUL, plan_number(l->a, words_below(element)), plan_ref(l->a, k)));
   plan_block outer = lower_begin(l);
   each_in_leaf(l, element, leaf, word, action, context);
   plan_block body = lower_end(l, outer);
@@ -178,7 +183,9 @@ lowered lower_keep(lowering *l, uint32_t line, lowered value) {
 
 void lower_store(lowering *l, uint32_t line, lowered place, lowered value) {
   if (!place.is_place)
-    stream_fail(l->c, line, "this cannot be assigned to: it is no variable, or belongs to a static block or an enclosing stream");
+    stream_fail(l->c, line,
+                "this cannot be assigned to: it is no variable, or belongs to a static block or an "
+                "enclosing stream");
   value = lower_convert(l, line, value, place.type);
   // Its second half may read the first half of the place.
   if (place.type == &type_complex && !value.is_place) value = lower_keep(l, line, value);
@@ -191,7 +198,8 @@ lowered lower_now(lowering *l, lowered value) {
   lowered literals = with_room(l, (lowered){.type = value.type});
   for (uint32_t i = 0; i < value.type->leaves; i++) {
     const plan_expr *leaf = value.leaves[i];
-    literals.leaves[i] = stream_literal(l->a, leaf->type, stream_value(&(stream_run){.c = l->c}, leaf));
+    literals.leaves[i] =
+        stream_literal(l->a, leaf->type, stream_value(&(stream_run){.c = l->c}, leaf));
   }
   return literals;
 }

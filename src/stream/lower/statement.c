@@ -13,7 +13,8 @@ static void initialise(lowering *l, lowered place, const syntax *value) {
     return;
   }
   if (value->list.count != place.type->length)
-    stream_fail(l->c, value->line, "type mismatch: %u values are given for %s", value->list.count, place.type->name);
+    stream_fail(l->c, value->line, "type mismatch: %u values are given for %s", value->list.count,
+                place.type->name);
   for (uint32_t i = 0; i < value->list.count; i++)
     initialise(l, lower_element(l, value->line, place, plan_number(l->a, i)), value->list.items[i]);
 }
@@ -23,7 +24,8 @@ static void declare(lowering *l, const syntax *s) {
   lowered place = lower_new_place(l, s->line, s->text, type);
   if (s->b && lower_is_scalar(type)) {
     lowered value = lower_convert(l, s->line, lower_expression(l, s->b), type);
-    bool is_constant = value.leaves[0]->op <= PLAN_REAL && l->region && !syntax_assigns(l->region, s->text);
+    bool is_constant =
+        value.leaves[0]->op <= PLAN_REAL && l->region && !syntax_assigns(l->region, s->text);
     if (!is_constant) lower_store(l, s->line, place, value);
     if (is_constant) place = value;
   } else if (s->b) {
@@ -64,14 +66,16 @@ static void count_turns(lowering *l, const syntax *s, plan_stmt *loop) {
   const plan_stmt *start = l->block.items[l->block.count - 1], *step = loop->other.items[0];
   const plan_expr *one = plan_number(l->a, 1);
   if (i->type != &plan_int || !plan_equal(test->args[0], i) || !plan_equal(start->target, i) ||
-      !plan_equal(step->target, i) || !plan_equal(step->value, plan_binary(l->a, PLAN_ADD, i, one)) ||
+      !plan_equal(step->target, i) ||
+      !plan_equal(step->value, plan_binary(l->a, PLAN_ADD, i, one)) ||
       plan_mentions(upper, i->var) || plan_block_writes(loop->body, i->var) ||
       plan_block_changes(loop->body, upper) || plan_block_jumps(loop->body, PLAN_BREAK) ||
       plan_block_jumps(loop->body, PLAN_CONTINUE))
     return;
   i->var->role = PLAN_ITERATOR;
   l->block.count--;
-  *loop = *plan_for(l->a, i->var, start->value, test->op == PLAN_LE ? lower_op(l, PLAN_ADD, upper, one) : upper, loop->body);
+  *loop = *plan_for(l->a, i->var, start->value,
+                    test->op == PLAN_LE ? lower_op(l, PLAN_ADD, upper, one) : upper, loop->body);
   loop->line = s->line;
 }
 
@@ -138,7 +142,9 @@ void lower_statement(lowering *l, const syntax *s) {
   case SYNTAX_BREAK:
   case SYNTAX_CONTINUE:
     if (!l->is_in_loop) stream_fail(l->c, s->line, "%s belongs in a loop", s->text);
-    lower_emit(l, plan_new_stmt(l->a, (plan_stmt){.kind = s->kind == SYNTAX_BREAK ? PLAN_BREAK : PLAN_CONTINUE}));
+    lower_emit(l,
+               plan_new_stmt(l->a, (plan_stmt){.kind = s->kind == SYNTAX_BREAK ? PLAN_BREAK
+                                                                               : PLAN_CONTINUE}));
     break;
   default: lower_effect(l, s);
   }

@@ -10,7 +10,8 @@ const stream_type type_int = {TYPE_INT, "int", 1, 1, .has_ints = true};
 const stream_type type_float = {TYPE_FLOAT, "float", 1, .words = 1};
 const stream_type type_void = {TYPE_VOID, .name = "void"};
 static const stream_member parts[] = {{"real", &type_float}, {"imag", &type_float}};
-const stream_type type_complex = {TYPE_COMPLEX, "complex", 2, 2, .members = {(stream_member *)parts, 2, 2}};
+const stream_type type_complex = {TYPE_COMPLEX, "complex", 2, 2,
+                                  .members = {(stream_member *)parts, 2, 2}};
 
 enum { MOST_LEAVES = 4096 };
 
@@ -23,8 +24,9 @@ const plan_type *lower_word_type(const stream_type *type) {
 }
 
 bool lower_same_type(const stream_type *one, const stream_type *other) {
-  return one == other || (one->kind == TYPE_ARRAY && other->kind == TYPE_ARRAY &&
-                          one->length == other->length && lower_same_type(one->element, other->element));
+  return one == other ||
+         (one->kind == TYPE_ARRAY && other->kind == TYPE_ARRAY && one->length == other->length &&
+          lower_same_type(one->element, other->element));
 }
 
 static uint32_t checked_words(lowering *l, uint32_t line, uint64_t words) {
@@ -80,7 +82,8 @@ static const stream_type *with_lengths(lowering *l, const syntax *s, uint32_t fr
     stream_fail(l->c, s->line, "an array has at most %d dimensions", PLAN_MOST_RANK);
   if (model && model->kind != TYPE_ARRAY) model = NULL;
   if (!model && !s->list.items[from]) stream_fail(l->c, s->line, "this array needs a length");
-  uint32_t length = model ? model->length : (uint32_t)lower_count(l, s->list.items[from], "an array's length");
+  uint32_t length =
+      model ? model->length : (uint32_t)lower_count(l, s->list.items[from], "an array's length");
   const stream_type *element = with_lengths(l, s, from + 1, model ? model->element : NULL);
   if (element == &type_void) stream_fail(l->c, s->line, "there are no arrays of void");
   int stem = (int)strcspn(element->name, "[");
