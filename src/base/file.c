@@ -103,3 +103,9 @@ bool file_make_folder(const char *path, diag *error) {
   }
   return true;
 }
+
+bool file_is_same(const char *one, const char *other) {
+  struct stat first, second;
+  return one && other && stat(one, &first) == 0 && stat(other, &second) == 0 &&
+         S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}

@@ -10,6 +10,8 @@
 char *file_read(const char *path, size_t limit, size_t *size, diag *error);
 // Writes beside `path` and renames, so that a reader sees the old file or all of the new one.
 bool file_write(const char *path, const void *data, size_t size, diag *error);
+// Whether both name one regular file. Either may be NULL.
+bool file_is_same(const char *one, const char *other);
 // Makes a folder and its missing parents, for this user only.
 bool file_make_folder(const char *path, diag *error);
 

@@ -14,6 +14,8 @@ static const char usage[] =
     "       margay profile [OPTION...] PROGRAM [ARG...] the same, and model it on a GPU\n"
     "       margay cc [OPTION...] FILE...             compile C, with its loops in parallel\n"
     "       margay stream [OPTION...] FILE            compile and run a StreamIt program\n"
+    "       margay query [OPTION...] [FILE | -c SQL]  run SQL, or Datalog from a .dl or .logic "
+    "file\n"
     "       margay ptx [OPTION...] FILE               show a file's PTX (see margay ptx --help)\n"
     "       margay devices [OPTION...]                what is there and what is missing\n"
     "       margay env [OPTION...]                    shell commands that make `run` unnecessary\n"
@@ -73,6 +75,12 @@ static const char usage[] =
     "  --exact            never fuse a product and a sum\n"
     "  --time             say where the time went\n"
     "\n"
+    "options of query (and --device, --threads, --emit and --time, as in stream):\n"
+    "  --data DIR         the folder whose .csv, .tsv and .tbl files are the tables (default: .)\n"
+    "  --format table|csv|json  how results are printed\n"
+    "  --without LIST     turn off fusion, fission or all\n"
+    "  --memory N         use at most N MiB of the device's memory\n"
+    "\n"
     "options of devices:\n"
     "  --calibrate        measure this machine's arithmetic and memory speeds, and keep them\n"
     "\n"
@@ -94,11 +102,11 @@ static int start_beside(int argc, char **argv) {
 
 static const struct {
   const char *name;
-  int (*run)(int argc, char **argv); // NULL for a name that is reserved
+  int (*run)(int argc, char **argv);
 } commands[] = {
     {"run", cli_run},     {"ptx", cli_ptx},         {"devices", cli_devices},
     {"env", cli_env},     {"check", cli_check},     {"profile", cli_profile},
-    {"cc", start_beside}, {"stream", start_beside}, {"query", NULL},
+    {"cc", start_beside}, {"stream", start_beside}, {"query", start_beside},
 };
 
 int cli_help(void) {
@@ -114,11 +122,8 @@ static int dispatch(int argc, char **argv) {
     puts("margay " MARGAY_VERSION);
     return 0;
   }
-  for (size_t i = 0; i < COUNT_OF(commands); i++) {
-    if (strcmp(name, commands[i].name) != 0) continue;
-    if (commands[i].run) return commands[i].run(argc, argv);
-    return cli_fail(CLI_USAGE, "this version has no command '%s'; see margay --help", name);
-  }
+  for (size_t i = 0; i < COUNT_OF(commands); i++)
+    if (strcmp(name, commands[i].name) == 0) return commands[i].run(argc, argv);
   return cli_fail(CLI_USAGE, "unknown command '%s'; see margay --help", name);
 }
 

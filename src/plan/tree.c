@@ -18,6 +18,7 @@ TYPE(plan_long, PLAN_SIGNED, 8, "long");
 TYPE(plan_ulong, PLAN_UNSIGNED, 8, "unsigned long");
 TYPE(plan_llong, PLAN_SIGNED, 8, "long long");
 TYPE(plan_ullong, PLAN_UNSIGNED, 8, "unsigned long long");
+TYPE(plan_huge, PLAN_SIGNED, 16, "__int128"); // has no literals
 TYPE(plan_float, PLAN_FLOAT, 4, "float");
 TYPE(plan_double, PLAN_FLOAT, 8, "double");
 
@@ -29,8 +30,9 @@ const plan_type *plan_common_type(const plan_type *left, const plan_type *right)
   if ((left == &plan_ulong && right == &plan_llong) ||
       (left == &plan_llong && right == &plan_ulong))
     return &plan_ullong;
-  static const plan_type *const widest_first[] = {
-      &plan_double, &plan_float, &plan_ullong, &plan_llong, &plan_ulong, &plan_long, &plan_uint};
+  static const plan_type *const widest_first[] = {&plan_double, &plan_float, &plan_huge,
+                                                  &plan_ullong, &plan_llong, &plan_ulong,
+                                                  &plan_long,   &plan_uint};
   for (size_t i = 0; i < COUNT_OF(widest_first); i++)
     if (left == widest_first[i] || right == widest_first[i]) return widest_first[i];
   return left->class == PLAN_RECORD ? left : &plan_int;
@@ -76,6 +78,8 @@ const plan_expr *plan_ref(arena *a, plan_var *var) {
 
 const plan_expr *plan_cast(arena *a, const plan_type *type, const plan_expr *value) {
   if (value->type == type) return value;
+  if (type == &plan_huge)
+    return plan_rebuild(a, &(plan_expr){.op = PLAN_CAST, .type = type}, 1, &value);
   if (value->op == PLAN_INTEGER && plan_is_integer(type))
     return plan_integer(a, type, value->integer);
   if (value->op == PLAN_INTEGER && value->integer >= -(1LL << 53) && value->integer <= 1LL << 53 &&

@@ -39,7 +39,8 @@ struct plan_type {
 };
 
 extern const plan_type plan_bool, plan_char, plan_schar, plan_uchar, plan_short, plan_ushort,
-    plan_int, plan_uint, plan_long, plan_ulong, plan_llong, plan_ullong, plan_float, plan_double;
+    plan_int, plan_uint, plan_long, plan_ulong, plan_llong, plan_ullong, plan_huge, plan_float,
+    plan_double;
 
 typedef enum plan_role {
   PLAN_PARAMETER, // a value that is the same throughout

@@ -16,12 +16,6 @@
 
 enum { MOST_SOURCE_BYTES = 64 << 20 };
 
-static bool is_same_file(const char *one, const char *other) {
-  struct stat first, second;
-  return stat(one, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
-         first.st_ino == second.st_ino;
-}
-
 // Of several files, the one with `main`, or else the first, gets the name itself.
 static int emit(cc_build *b, const loops_result *results) {
   const cc_request *r = b->request;
@@ -38,7 +32,7 @@ static int emit(cc_build *b, const loops_result *results) {
       name = plan_format(b->arena, "%.*s-%.*s%s", (int)(dot - name), name, (int)strlen(own) - 2,
                          own, dot);
     VEC_EACH (source, &r->sources)
-      if (is_same_file(name, *source))
+      if (file_is_same(name, *source))
         return cli_fail(CLI_USAGE, "--emit would overwrite %s", *source);
     const char *text = cc_source_text(b, path, &results[i]);
     diag error;

@@ -30,12 +30,6 @@ typedef struct command {
 static const char *const switches[] = {"fusion",  "fission", "indexing", "shared",    "coalescing",
                                        "helpers", "padding", "prefetch", "unrolling", NULL};
 
-static bool is_same_file(const char *one, const char *other) {
-  struct stat first, second;
-  return one && stat(one, &first) == 0 && stat(other, &second) == 0 && S_ISREG(first.st_mode) &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
 static bool read_values(command *c, diag *error) {
   int64_t rate = 0;
   const char *source = c->engine.operand;
@@ -43,8 +37,8 @@ static bool read_values(command *c, diag *error) {
       (plan_pipeline){&c->arena, .most_iterations = INT64_MAX, .threads = c->engine.site.threads,
                       .is_stopping = c->engine.is_interrupted};
   if (!source) return diag_fail(error, "stream needs a .str file; see margay --help");
-  if (is_same_file(c->emit, source) || is_same_file(c->graph, source) ||
-      is_same_file(c->request.output, source))
+  if (file_is_same(c->emit, source) || file_is_same(c->graph, source) ||
+      file_is_same(c->request.output, source))
     return diag_fail(error, "%s is the program, and would be overwritten", source);
   if (!cli_read_switches(c->without, switches, &c->target.without, error) ||
       !cli_read_number("--iterations", c->iterations, 0, INT64_MAX, &c->pipeline.most_iterations,

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "plan/emit/print.h"
+#include "plan/rows.h"
 #include "plan/window.h"
 
 // What the skeletons' checks record. A site of 0 means that none has failed.
@@ -31,6 +32,9 @@ void plan_unit_entry(plan_unit *u, const char *name, const char *comment, plan_v
                      plan_var *count, plan_block body);
 // Defines a kernel whose parameters are the ports, and then the number of items as an int.
 void plan_unit_kernel(plan_unit *u, const plan_windowed *stage);
+// Defines a kernel whose parameters are the stage's, and then three ints: the first row, the end of
+// the rows, and how many of them a block takes.
+void plan_unit_rows(plan_unit *u, const plan_rows *stage);
 const char *plan_unit_code(plan_unit *u);
 
 // The array from that element on, as an argument.

@@ -71,7 +71,7 @@ bool plan_compile_cuda(const plan_site *site, const char *code, int architecture
   char target[64], how[PATH_MAX + 128];
   snprintf(target, sizeof target, architecture ? "-arch=sm_%d" : "-arch=compute_90", architecture);
   const char *options[] = {target, flags & PLAN_EXACT ? "-fmad=false" : "-fmad=true", "-w",
-                           "-Ofc=min"};
+                           "-device-int128", "-Ofc=min"};
   snprintf(how, sizeof how, "nvrtc %s %s %u", site->toolkit ? site->toolkit : "", target, flags);
   if (plan_cache_read(site, how, code, image)) return true;
   nvrtc n = {0};

@@ -1,0 +1,205 @@
+// Turns a subquery that uses its outer query's columns into a join. If it uses them only in tests
+// at its top, those become the join's. Otherwise it is computed once for the different values of
+// those columns, its domain, which are joined in at its leaves and carried up (Neumann and Kemper).
+#include "query/algebra.h"
+
+typedef struct search {
+  query *q;
+  const query_node *node;
+  query_columns found;
+} search;
+
+static void note_free(void *context, const query_expr **e) {
+  search *s = context;
+  query_columns used = {0};
+  query_add_mentions(s->q, &used, *e);
+  VEC_EACH (column, &used)
+    if (!query_provides(s->node->child, *column) &&
+        !(s->node->other && query_provides(s->node->other, *column)))
+      query_add_column(s->q, &s->found, *column);
+}
+
+static void find_free(search *s, query_node *node) {
+  s->node = node;
+  if (++s->q->visits > 100 * QUERY_MOST_NODES)
+    query_fail(s->q, node->at, "subqueries are nested too deeply");
+  query_each_expression(node, note_free, s);
+  if (node->child) find_free(s, node->child);
+  if (node->other) find_free(s, node->other);
+  VEC_EACH (rule, &node->rules) find_free(s, rule->node);
+}
+
+bool query_is_correlated(query *q, query_node *node) {
+  search s = {.q = q};
+  find_free(&s, node);
+  return s.found.count;
+}
+
+static query_columns used_of(query *q, const query_node *outer, query_node *node) {
+  search s = {.q = q};
+  query_columns used = {0};
+  find_free(&s, node);
+  VEC_EACH (column, &s.found)
+    if (query_provides(outer, *column)) VEC_PUSH(&q->arena, &used, *column);
+  return used;
+}
+
+typedef struct domain {
+  query *q;
+  query_node *outer;
+  query_columns columns;
+} domain;
+
+// An operator's result for every value of the domain, and the columns that say which.
+typedef struct spread {
+  query_node *node;
+  query_columns keys;
+} spread;
+
+typedef struct renaming {
+  query *q;
+  query_definitions definitions;
+} renaming;
+
+static void rename_in(void *context, const query_expr **e) {
+  const renaming *r = context;
+  *e = query_substitute(r->q, *e, r->definitions);
+}
+
+static void use_keys(const domain *d, query_node *node, query_columns keys) {
+  renaming r = {.q = d->q};
+  for (uint32_t i = 0; i < keys.count; i++)
+    VEC_PUSH(&d->q->arena, &r.definitions,
+             (query_definition){d->columns.items[i], .value = query_use(d->q, keys.items[i])});
+  query_each_expression(node, rename_in, &r);
+}
+
+static void match_keys(query *q, query_node *join, query_columns left, query_columns right) {
+  for (uint32_t i = 0; i < left.count; i++)
+    VEC_PUSH(&q->arena, &join->tests,
+             QUERY_TEST(q, QUERY_SAME, query_use(q, left.items[i]), query_use(q, right.items[i])));
+}
+
+static spread values_of(const domain *d) {
+  spread s = {.keys = d->columns};
+  s.node = query_distinct(d->q, d->outer, &s.keys);
+  return s;
+}
+
+static spread spread_over(const domain *d, query_node *node);
+
+// Without keys of its own, a group has a row even for a value of the domain that has no input.
+static spread spread_group(const domain *d, query_node *group, query_columns keys) {
+  query *q = d->q;
+  bool is_total = !group->definitions.count || group->definitions.items[0].aggregate;
+  query_definitions own = group->definitions;
+  spread result = {.keys = keys};
+  group->definitions = query_distinct(q, NULL, &result.keys)->definitions;
+  query_node *zeros = query_node_of(q, (query_node){.kind = QUERY_MAP});
+  VEC_EACH (each, &own) {
+    query_definition moved = *each;
+    if (is_total && moved.aggregate < QUERY_MIN) {
+      moved.column = query_new_column(q, each->column->name, each->column->type, true);
+      const query_expr *value = query_coalesce(q, NULL, query_use(q, moved.column),
+                                               query_whole(q, moved.column->type, 0));
+      VEC_PUSH(&q->arena, &zeros->definitions, (query_definition){each->column, .value = value});
+    }
+    VEC_PUSH(&q->arena, &group->definitions, moved);
+  }
+  result.node = group;
+  if (!is_total) return result;
+  spread all = values_of(d);
+  zeros->child = query_join(q, QUERY_LEFT, all.node, group, NULL);
+  match_keys(q, zeros->child, all.keys, result.keys);
+  return (spread){zeros, all.keys};
+}
+
+static spread spread_union(const domain *d, query_node *node) {
+  query *q = d->q;
+  spread result = {.node = node};
+  VEC_EACH (column, &d->columns) {
+    VEC_PUSH(&q->arena, &result.keys, query_column_for(q, (*column)->name, query_use(q, *column)));
+    VEC_PUSH(&q->arena, &node->definitions,
+             (query_definition){.column = result.keys.items[result.keys.count - 1]});
+  }
+  VEC_EACH (rule, &node->rules) {
+    spread own = spread_over(d, rule->node);
+    query_columns columns = {0};
+    VEC_EACH (column, &rule->columns) VEC_PUSH(&q->arena, &columns, *column);
+    VEC_EACH (column, &own.keys) VEC_PUSH(&q->arena, &columns, *column);
+    *rule = (query_rule){.node = own.node, .columns = columns};
+  }
+  return result;
+}
+
+static spread spread_over(const domain *d, query_node *node) {
+  query *q = d->q;
+  if (!used_of(q, d->outer, node).count) {
+    spread s = values_of(d);
+    return (spread){query_join(q, QUERY_INNER, node, s.node, NULL), s.keys};
+  }
+  if (node->kind == QUERY_SORT && (node->limit >= 0 || node->offset))
+    query_fail(q, node->at,
+               "LIMIT in a subquery that uses its outer query's columns is not supported");
+  if (node->kind == QUERY_SORT) return spread_over(d, node->child);
+  node = query_copy_node(q, node);
+  if (node->kind == QUERY_UNION) return spread_union(d, node);
+  bool is_other_free = node->other && used_of(q, d->outer, node->other).count;
+  spread below = spread_over(d, node->child);
+  node->child = below.node;
+  use_keys(d, node, below.keys);
+  if (is_other_free) {
+    spread other = spread_over(d, node->other);
+    node->other = other.node;
+    match_keys(q, node, below.keys, other.keys);
+  }
+  return node->kind == QUERY_GROUP ? spread_group(d, node, below.keys) : (spread){node, below.keys};
+}
+
+// Takes the tests at the top of a subquery whose rows need only exist, and returns what is left.
+static query_node *without_tests(query *q, const query_node *outer, query_node *node,
+                                 query_exprs *tests) {
+  if (node->kind == QUERY_FILTER)
+    VEC_EACH (test, &node->tests) VEC_PUSH(&q->arena, tests, *test);
+  if (node->kind == QUERY_MAP)
+    VEC_EACH (test, tests) *test = query_substitute(q, *test, node->definitions);
+  bool is_idle_sort = node->kind == QUERY_SORT && !node->offset &&
+                      (node->limit < 0 || (node->limit && !tests->count));
+  if (node->kind == QUERY_FILTER || node->kind == QUERY_MAP || is_idle_sort)
+    return without_tests(q, outer, node->child, tests);
+  if (node->kind != QUERY_INNER && node->kind != QUERY_SEMI && node->kind != QUERY_ANTI)
+    return node;
+  query_exprs own = {0};
+  node = query_copy_node(q, node);
+  for (uint32_t i = 0; node->kind == QUERY_INNER && i < node->tests.count; i++)
+    VEC_PUSH(&q->arena, tests, node->tests.items[i]);
+  if (node->kind == QUERY_INNER) node->tests.count = 0;
+  if (node->child->kind == QUERY_FILTER) own = node->child->tests, node->child = node->child->child;
+  VEC_EACH (test, &own) VEC_PUSH(&q->arena, tests, *test);
+  return node;
+}
+
+query_column *query_apply(query *q, const char *at, query_node **outer, query_node_kind kind,
+                          query_node *subquery) {
+  query_node *join = query_node_of(q, (query_node){kind, at, *outer, .other = subquery});
+  domain d = {q, *outer, used_of(q, *outer, subquery)};
+  query_exprs tests = {0};
+  query_node *rest = kind != QUERY_INNER ? without_tests(q, *outer, subquery, &tests) : subquery;
+  if (!used_of(q, *outer, rest).count) {
+    join->other = rest, join->tests = tests;
+  } else {
+    if (!query_is_correlated(q, *outer)) {
+      query_source *shared = query_new_source(q, QUERY_SHARED, "the outer query");
+      shared->node = *outer, shared->scans = 1;
+      join->child = d.outer = query_scan(q, shared, &(query_columns){0});
+    }
+    spread s = spread_over(&d, subquery);
+    join->other = s.node;
+    match_keys(q, join, d.columns, s.keys);
+  }
+  query_column *mark = query_new_column(q, "exists", QUERY_TYPE(BOOLEAN), false);
+  if (kind == QUERY_MARK)
+    VEC_PUSH(&q->arena, &join->definitions, (query_definition){.column = mark});
+  *outer = join;
+  return mark;
+}
