@@ -72,12 +72,13 @@ class Engine:
 
 
 def duckdb_times(folder: Path, queries: list[str], answers: list[Rows]) -> list[float]:
+    """The better of fetching the rows into Python and keeping them in a table."""
     connection, best = oracle(folder), []
     for number, text in enumerate(queries):
         times = []
-        for _ in range(RUNS):
+        for form in [text, f"create or replace temp table result as {text}"] * (RUNS // 2):
             began = time.perf_counter()
-            connection.execute(text).fetchone()
+            connection.execute(form).fetchall()
             times.append(time.perf_counter() - began)
         if why := difference(answers[number], connection.sql(text).fetchall(), True):
             sys.exit(f"Q{number + 1}: {why}")

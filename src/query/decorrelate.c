@@ -179,6 +179,26 @@ static query_node *without_tests(query *q, const query_node *outer, query_node *
   return node;
 }
 
+static bool provides_all(const query_node *node, query_columns columns) {
+  VEC_EACH (column, &columns)
+    if (!query_provides(node, *column)) return false;
+  return true;
+}
+
+// An outer query that is itself correlated cannot be shared, and each use copies it. A domain may
+// have more values than it needs, so it is taken from as small a part as has its columns.
+static query_node *origin(query *q, query_node *node, query_columns columns) {
+  while (node->child && node->kind != QUERY_GROUP && query_is_correlated(q, node)) {
+    if (provides_all(node->child, columns))
+      node = node->child;
+    else if (node->kind == QUERY_INNER && provides_all(node->other, columns))
+      node = node->other;
+    else
+      break;
+  }
+  return node;
+}
+
 query_column *query_apply(query *q, const char *at, query_node **outer, query_node_kind kind,
                           query_node *subquery) {
   query_node *join = query_node_of(q, (query_node){kind, at, *outer, .other = subquery});
@@ -193,6 +213,7 @@ query_column *query_apply(query *q, const char *at, query_node **outer, query_no
       shared->node = *outer, shared->scans = 1;
       join->child = d.outer = query_scan(q, shared, &(query_columns){0});
     }
+    d.outer = origin(q, d.outer, d.columns);
     spread s = spread_over(&d, subquery);
     join->other = s.node;
     match_keys(q, join, d.columns, s.keys);

@@ -1,6 +1,6 @@
 """Usage: query_random_test.py MARGAY FIRST COUNT [OPTION...]
 
-Random queries against DuckDB. Those that it refuses, as for an overflow, are drawn again.
+Random queries against DuckDB. Those on which it fails, as for an overflow, are drawn again.
 """
 
 import random
@@ -29,6 +29,8 @@ def check(margay: str, seeds: range, options: list[str], folder: Path) -> int:
                 cases.append((text, is_ordered, connection.sql(text).fetchall()))
             except (duckdb.DataError, duckdb.NotImplementedException):
                 continue
+            except duckdb.InternalException:
+                connection = oracle(folder)
     results = answers(
         margay, folder, [case[0] for case in cases], *SWITCHES[batch % len(SWITCHES)], *options
     )

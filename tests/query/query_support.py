@@ -4,6 +4,7 @@ import json
 import math
 import subprocess
 from collections.abc import Sequence
+from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -67,6 +68,8 @@ def is_same(ours: object, theirs: object) -> bool:
         return math.isclose(float(ours), theirs, rel_tol=1e-10, abs_tol=1e-9) or str(ours) == str(
             theirs
         )
+    if isinstance(theirs, datetime) and isinstance(ours, str):
+        return datetime.fromisoformat(ours) == theirs
     return ours == (theirs if theirs is None or isinstance(theirs, int | Decimal) else str(theirs))
 
 

@@ -118,6 +118,7 @@ static const plan_expr *seen_case(query_flow *f, tabulator *t, const plan_expr *
              query_whole_term(f, QUERY_HUGEINT, t->args[i].format, t->args[i].e, NULL));
   query_flow trial = *f;
   uint32_t statements = f->here->count;
+  if (f->here == &f->stage.item) trial.here = &trial.stage.item;
   query_require(&trial, query_is_set(f, null));
   query_store *seen = query_new_store(f->q, true);
   query_store_add(seen, &trial, keys, 0);

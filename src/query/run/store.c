@@ -26,8 +26,7 @@ static query_flow *reread(query_store *s, query_terms *terms) {
 static void enter_again(query_store *s) {
   query_terms terms = {0};
   query_flow *f = reread(s, &terms);
-  query_discard_keys(&s->keys);
-  query_lay_out(s->arena, &s->keys, terms, false);
+  if (!s->keys.words) query_lay_out(s->arena, &s->keys, terms, false);
   query_clear_keys(s->q, &s->keys, (double)s->capacity);
   for (uint32_t i = 0; i < s->keys.words; i++) s->keys.tables[i]->life = QUERY_KEPT;
   query_enter(f, &s->keys, terms, NULL);
@@ -104,6 +103,8 @@ static void widen(query_store *s, query_terms terms) {
   }
   write_row(s, f, old_terms, f->row);
   if (r->rows) query_launch(f, "store in wider formats");
+  query_discard_keys(&s->keys);
+  s->keys = (query_keys){0};
   if (s->is_set && s->capacity) enter_again(s);
 }
 
