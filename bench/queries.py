@@ -28,6 +28,10 @@ CHAINS = {
     "all three": "select sum(l_extendedprice * (1 - l_discount) - p_retailprice) from lineitem join orders on l_orderkey = o_orderkey join part on l_partkey = p_partkey where l_quantity < 45 and o_orderdate > '1993-01-01' and p_size < 45",
 }
 SCANS = {
+    "hashed join": "select count(*) from lineitem where l_partkey * 1000003 in (select p_partkey * 1000003 from part where p_size < 25)",
+    "distinct count": "select count(distinct l_extendedprice) from lineitem",
+    "statistics": "select max(low), min(high), avg(mean) from (select min(l_quantity) low, max(l_quantity) high, avg(l_quantity) mean from lineitem group by l_suppkey)",
+    "functions": "select sum(exp(sin(l_extendedprice)) + pow(l_extendedprice, 0.3)) from lineitem",
     "filter": "select count(*) from lineitem where l_shipdate < l_commitdate and l_quantity < 25",
     "small groups": "select l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice * (1 - l_discount)), sum(l_extendedprice * l_tax), count(*) from lineitem group by all",
     "many groups": "select max(total) from (select sum(l_quantity) + max(l_tax) total from lineitem group by l_partkey)",

@@ -117,6 +117,7 @@ struct query_source {
   query_stratum *stratum;
   query_source *so_far, *latest; // of a derived one; each NULL until it is scanned
   bool is_set, is_planned;
+  bool varies; // a shared one, from round to round of a recursion
   uint32_t scans;
   double rows;
 };
@@ -222,6 +223,7 @@ query_column *query_define(query *q, query_node **node, const char *name, const 
 // Replaces the columns by those of the result.
 query_node *query_distinct(query *q, query_node *child, query_columns *columns);
 query_source *query_new_source(query *q, query_source_kind kind, const char *name);
+query_source *query_share(query *q, const char *name, query_node *node);
 // `columns` becomes new ones for those of the source that it lists.
 query_node *query_scan(query *q, query_source *source, query_columns *columns);
 // The column of a scan of a table that has that field, which gets loaded.

@@ -88,6 +88,32 @@ static spread values_of(const domain *d) {
 
 static spread spread_over(const domain *d, query_node *node);
 
+// A scan of the operator, with its own columns, that can be used several times.
+static query_node *shared(query *q, const char *name, query_node *node) {
+  query_source *source = query_share(q, name, node);
+  source->scans = 1;
+  return query_scan(q, source, &(query_columns){0});
+}
+
+// Sorts by the domain first, and counts each row from the first that has its value of that.
+static spread spread_limit(const domain *d, query_node *sort, query_columns keys) {
+  query *q = d->q;
+  if (query_is_correlated(q, sort)) query_fail(q, sort->at, "LIMIT in a subquery that uses the columns of two queries around it is not supported");
+  query_node *all = query_node_of(q, (query_node){QUERY_SORT, .child = sort->child, .limit = -1});
+  VEC_EACH (key, &keys) VEC_PUSH(&q->arena, &all->definitions, (query_definition){.value = query_use(q, *key)});
+  VEC_EACH (key, &sort->definitions) VEC_PUSH(&q->arena, &all->definitions, *key);
+  const query_expr *row = query_use(q, query_define(q, &all, "row", query_make(q, (query_expr){QUERY_ROW, .type = QUERY_BIGINT}, 0, NULL)));
+  query_columns own = keys;
+  query_node *rows = shared(q, "the sorted subquery", all), *firsts = query_distinct(q, rows, &own);
+  const query_expr *place = query_operate(q, NULL, "-", row, query_aggregate_of(q, NULL, firsts, "min", row, false));
+  place = query_operate(q, NULL, "-", place, query_whole(q, QUERY_BIGINT, sort->offset));
+  const query_expr *test = QUERY_TEST(q, QUERY_AND, QUERY_TEST(q, QUERY_LE, query_whole(q, QUERY_BIGINT, 0), place),
+                                      QUERY_TEST(q, QUERY_LT, place, query_whole(q, QUERY_BIGINT, sort->limit < 0 ? INT64_MAX : sort->limit)));
+  query_node *join = query_join(q, QUERY_INNER, rows, firsts, test);
+  match_keys(q, join, keys, own);
+  return (spread){join, keys};
+}
+
 // Without keys of its own, a group has a row even for a value of the domain that has no input.
 static spread spread_group(const domain *d, query_node *group, query_columns keys) {
   query *q = d->q;
@@ -138,10 +164,7 @@ static spread spread_over(const domain *d, query_node *node) {
     spread s = values_of(d);
     return (spread){query_join(q, QUERY_INNER, node, s.node, NULL), s.keys};
   }
-  if (node->kind == QUERY_SORT && (node->limit >= 0 || node->offset))
-    query_fail(q, node->at,
-               "LIMIT in a subquery that uses its outer query's columns is not supported");
-  if (node->kind == QUERY_SORT) return spread_over(d, node->child);
+  if (node->kind == QUERY_SORT && node->limit < 0 && !node->offset) return spread_over(d, node->child);
   node = query_copy_node(q, node);
   if (node->kind == QUERY_UNION) return spread_union(d, node);
   bool is_other_free = node->other && used_of(q, d->outer, node->other).count;
@@ -153,6 +176,7 @@ static spread spread_over(const domain *d, query_node *node) {
     node->other = other.node;
     match_keys(q, node, below.keys, other.keys);
   }
+  if (node->kind == QUERY_SORT) return spread_limit(d, node, below.keys);
   return node->kind == QUERY_GROUP ? spread_group(d, node, below.keys) : (spread){node, below.keys};
 }
 
@@ -208,11 +232,7 @@ query_column *query_apply(query *q, const char *at, query_node **outer, query_no
   if (!used_of(q, *outer, rest).count) {
     join->other = rest, join->tests = tests;
   } else {
-    if (!query_is_correlated(q, *outer)) {
-      query_source *shared = query_new_source(q, QUERY_SHARED, "the outer query");
-      shared->node = *outer, shared->scans = 1;
-      join->child = d.outer = query_scan(q, shared, &(query_columns){0});
-    }
+    if (!query_is_correlated(q, *outer)) join->child = d.outer = shared(q, "the outer query", *outer);
     d.outer = origin(q, d.outer, d.columns);
     spread s = spread_over(&d, subquery);
     join->other = s.node;

@@ -1,6 +1,7 @@
 // Makes operators, and says which columns they have.
 #include "base/bits.h"
 #include "query/algebra.h"
+#include "query/planner/planner.h"
 #include "query/run/machine.h"
 #include "query/table/table.h"
 
@@ -61,6 +62,12 @@ query_node *query_distinct(query *q, query_node *child, query_columns *columns) 
 
 query_source *query_new_source(query *q, query_source_kind kind, const char *name) {
   return arena_copy(&q->arena, &(query_source){kind, .name = name}, sizeof(query_source));
+}
+
+query_source *query_share(query *q, const char *name, query_node *node) {
+  query_source *source = query_new_source(q, QUERY_SHARED, name);
+  source->node = node, source->varies = query_varies(node);
+  return source;
 }
 
 static query_column *renamed(query *q, query_node *scan, query_column *inner) {

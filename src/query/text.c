@@ -7,7 +7,7 @@
 
 #include "base/bits.h"
 
-enum { MOST_RESULT_BYTES = 1 << 28 };
+enum { MOST_RESULT_BYTES = 1 << 28, MOST_SHORT_WORD = 32 };
 
 static uint32_t next_character(query_text t, uint32_t at) {
   for (at++; at < t.length && (t.bytes[at] & 0xc0) == 0x80;) at++;
@@ -44,8 +44,40 @@ static bool made(query_text_call *c, query_value *result) {
   return result->text.length < MOST_RESULT_BYTES;
 }
 
+typedef char bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
+typedef uint64_t halves __attribute__((vector_size(16)));
+
+// Tries sixteen places at once for the first byte and the last, which is several times memmem's speed
+// for short words.
+const char *query_search(const char *at, const char *end, query_text wanted) {
+  uint32_t last = wanted.length - 1;
+  if (!wanted.length) return at;
+  if (wanted.length > MOST_SHORT_WORD) return memmem(at, (size_t)(end - at), wanted.bytes, wanted.length);
+  for (; end - at >= last + 16; at += 16) {
+    halves hits = (halves)((*(const bytes16 *)at == wanted.bytes[0]) & (*(const bytes16 *)(at + last) == wanted.bytes[last]));
+    for (int half = 0; half < 2 && hits[0] | hits[1]; half++)
+      for (uint64_t left = hits[half] & 0x0101010101010101U; left; left &= left - 1) {
+        const char *place = at + 8 * half + __builtin_ctzll(left) / 8;
+        if (place[last / 2] == wanted.bytes[last / 2] && memcmp(place, wanted.bytes, last) == 0) return place;
+      }
+  }
+  for (; end - at > last; at++)
+    if (*at == *wanted.bytes && memcmp(at, wanted.bytes, wanted.length) == 0) return at;
+  return NULL;
+}
+
 static const char *find(query_text t, query_text wanted) {
-  return wanted.length ? memmem(t.bytes, t.length, wanted.bytes, wanted.length) : t.bytes;
+  return query_search(t.bytes, t.bytes + t.length, wanted);
+}
+
+query_text query_longest_piece(query_text pattern) {
+  query_text best = part(pattern, 0, 0);
+  for (uint32_t from = 0, to = 0; to <= pattern.length; to++) {
+    if (to < pattern.length && pattern.bytes[to] != '%' && pattern.bytes[to] != '_') continue;
+    if (to - from > best.length) best = part(pattern, from, to);
+    from = to + 1;
+  }
+  return best;
 }
 
 // After a mismatch, only the latest % need take more.

@@ -25,3 +25,7 @@ typedef struct query_text_function {
 
 // NULL if there is none of that name. "cast" converts to or from a text.
 const query_text_function *query_text_function_named(const char *name);
+// The first place where the text is, or NULL.
+const char *query_search(const char *at, const char *end, query_text wanted);
+// The most that a text must contain to be like the pattern, which has no escapes.
+query_text query_longest_piece(query_text pattern);

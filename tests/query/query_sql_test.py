@@ -26,6 +26,9 @@ ROWS = 200_000
 
 AGREED = [
     "select * from t",
+    "select * from t semi join (select 1 from t join u using (a)) x on a > 1 anti join u using (a)",
+    "select (select c from u where u.a > t.a order by c limit 1 offset 1) from t order by a",
+    "select count(*) from big where word like '%12_4%' or word like 'w7%0' or word like '%1w%'",
     "select *, t.a, u.a from t full join u using (a) order by all",
     "select * from t natural right join u order by c",
     "select a // 2 * 2 h, h + 1, a == 2, -a, - 2, -(3) from (select * from t) where h > 0 order by 1, 4",
@@ -56,7 +59,7 @@ REFUSED = [
     ("select a::json from t", "1:11: the type json is not supported"),
     ("select current_date", "1:8: current_date is not supported"),
     ("select * from range(3)", "1:15: a function in FROM is not supported"),
-    ("select (select c from u where u.a = t.a limit 1) from t", "1:47: LIMIT in a subquery that"),
+    ("select 1 from t asof join u on t.a < u.a", "1:17: asof JOIN is not supported"),
     (" insert into t values (1)", "1:2: INSERT is not supported"),
     ("select a from t where", "1:22: syntax error at end of input"),
     ("select 'a", "1:8: unterminated quoted string"),

@@ -219,16 +219,15 @@ class Writer:
         outer, other = scope if self.sometimes(0.7) else [], self.kinds(1)
         if kind != "bool" or self.sometimes(0.15):
             return f"({self.select([kind], outer, depth, is_total=True)})"
-        word = self.chance.choice(
-            [
-                "exists",
+        is_flat = len({name.split(".")[0] for name, _ in outer}) < 2
+        word = self.chance.choice(["exists",
                 "not exists",
                 "in",
                 "not in",
                 f"{self.chance.choice(SIGNS)} {self.chance.choice(['any', 'all'])}",
             ]
         )
-        return f"({'' if 'exists' in word else self.expression(other[0], scope, 1, 0)} {word} ({self.query(other, outer, depth)}))"
+        return f"({'' if 'exists' in word else self.expression(other[0], scope, 1, 0)} {word} ({self.query(other, outer, depth, may_limit=not depth and is_flat)}))"
 
     def item(self, depth: int) -> tuple[str, Scope]:
         self.names += 1

@@ -63,6 +63,7 @@ typedef struct query_flow {
   uint64_t birth;     // of the first block that was made for it
   VEC(query_node *) nodes;
   plan_text story;
+  const query_node *key; // tells it from other flows with the same story
 } query_flow;
 
 // flow.c

@@ -95,6 +95,7 @@ static query_index *build(query *q, query_node *join, const parts *p, double sea
     f = query_flow_over(q, query_collect(f, other->outputs, (query_terms){0}, other->rows),
                         other->outputs, "scan the stored rows");
   }
+  f->key = join;
   query_terms keys = {0};
   for (uint32_t i = 0; i < p->keys[1].count; i++) {
     query_term t = query_evaluate(f, p->keys[1].items[i]);

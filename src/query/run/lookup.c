@@ -18,6 +18,7 @@ typedef struct tabulator {
   const void
       *seen[QUERY_MOST_ARGUMENTS]; // each argument of each case; NULL if all are taken in turn
   uint64_t cases;
+  query_text piece; // that every match of a LIKE has; or empty
   query_format format; // of the results, among which NULL is a failure
   void *results;
   part *parts;
@@ -35,18 +36,29 @@ static void read_case(const tabulator *t, uint64_t index, query_value *values) {
   }
 }
 
+// For LIKE over a whole dictionary: the first case from `index` that may match. The texts lie end to
+// end, so one search passes over many.
+static uint64_t next_candidate(const tabulator *t, uint64_t index, uint64_t end) {
+  if (!t->piece.length || index == end) return index;
+  const query_dictionary *d = t->args[0].format.dictionary;
+  const uint64_t *starts = d->starts + t->args[0].format.low;
+  const char *found = query_search(d->bytes + starts[index], d->bytes + starts[end], t->piece);
+  while (found && d->bytes + starts[index + 1] <= found) index++;
+  return found ? index : end;
+}
+
+// The results start as zeros. A part is worked on in a copy, since neighbours share cache lines.
 static void compute_some(void *context, size_t task) {
   const tabulator *t = context;
   const query_expr *e = t->e;
-  part *p = &t->parts[task];
+  part own = {.low = t->piece.length ? 0 : t->format.high, .high = t->format.low}, *p = &own;
   query_value values[QUERY_MOST_ARGUMENTS];
   query_type types[QUERY_MOST_ARGUMENTS];
   query_text_call call = {values, types, e->count, e->type, .arena = &p->texts.arena};
   uint32_t width = query_width(t->format);
   for (uint32_t i = 0; i < e->count; i++) types[i] = e->args[i]->type;
-  p->low = t->format.high, p->high = t->format.low;
-  for (uint64_t index = task * TASK_CASES; index < MIN_OF((task + 1) * TASK_CASES, t->cases);
-       index++) {
+  uint64_t end = MIN_OF((task + 1) * TASK_CASES, t->cases);
+  for (uint64_t index = task * TASK_CASES; (index = next_candidate(t, index, end)) < end; index++) {
     query_value result = {0};
     read_case(t, index, values);
     call.room.count = 0;
@@ -57,6 +69,7 @@ static void compute_some(void *context, size_t task) {
     p->has_failed |= !is_good;
     query_set(t->results, width, index, is_good ? result.whole : t->format.high + 1);
   }
+  t->parts[task] = own;
 }
 
 static void renumber_some(void *context, size_t task) {
@@ -156,6 +169,8 @@ query_term query_call_on_host(query_flow *f, const query_expr *e, const query_te
     t.cases = (uint64_t)cases, index = any_case(f, &t);
   else
     index = seen_case(f, &t, null);
+  if (!t.seen[0] && e->function == query_text_function_named("like") && e->count == 2 && e->args[1]->op == QUERY_CONSTANT)
+    t.piece = query_longest_piece(e->args[1]->value.text);
   query_format format = tabulate(f, &t);
   uint32_t width = query_width(t.format);
   query_block **results = ARENA_NEW(a, query_block *);

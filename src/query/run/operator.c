@@ -4,7 +4,7 @@
 #include "query/run/operator.h"
 
 #include "base/bits.h"
-#include "query/planner/planner.h"
+
 
 enum { MOST_REGISTERS = 96 }; // for columns and joins, which leaves two blocks room on any GPU
 
@@ -15,7 +15,7 @@ void query_release(const query_flow *f, uint64_t end) {
 static query_relation *relation_of(query *q, query_source *source) {
   query_machine *m = q->machine;
   if (source->relation) return source->relation;
-  if (source->kind == QUERY_SHARED && query_varies(source->node))
+  if (source->varies)
     return query_collect(query_flow_of(q, source->node), source->columns, (query_terms){0},
                          source->rows);
   arena *round = m->arena;
@@ -82,7 +82,7 @@ static query_flow *continued(query *q, query_node *node) {
   if (child->kind != QUERY_SCAN && (q->without & QUERY_FUSION || f->registers > MOST_REGISTERS))
     f = query_flow_over(q, query_collect(f, child->outputs, (query_terms){0}, child->rows),
                         child->outputs, "scan the stored rows");
-  f->birth = birth;
+  f->birth = birth, f->key = node;
   if (node->kind == QUERY_GROUP || node->kind == QUERY_SORT) VEC_PUSH(f->arena, &f->nodes, node);
   if (node->kind == QUERY_GROUP) return query_group(f, node);
   if (node->kind == QUERY_SORT)
@@ -104,6 +104,6 @@ query_flow *query_flow_of(query *q, query_node *node) {
                   : node->kind == QUERY_UNION ? unite(q, node)
                                               : continued(q, node);
   if (!node->child) VEC_PUSH(f->arena, &f->nodes, node);
-  f->birth = birth;
+  f->birth = birth, f->key = node;
   return f;
 }
