@@ -33,7 +33,7 @@ typedef struct composite {
   VEC(lowered) enqueued;
 } composite;
 
-static ends elaborate(elaborator *e, lowering *l, const syntax *s, const stream_type *upstream);
+static ends elaborate(elaborator *e, lowering *l, const syntax *use, const stream_type *upstream);
 
 static stream_node *new_node(elaborator *e, stream_node node) {
   stream_graph *g = &e->graph;

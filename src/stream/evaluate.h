@@ -87,7 +87,7 @@ typedef enum stream_flow {
 
 stream_cell stream_value(stream_run *r, const plan_expr *e);
 stream_flow stream_execute(stream_run *r, plan_block block);
-stream_flow stream_try(stream_run *trial, plan_block block);
+stream_flow stream_try(stream_run *r, plan_block block);
 // `thing` is an expression or a statement.
 bool stream_is_unsure(const stream_run *r, const void *thing);
 void stream_note_unsure(stream_run *r, const void *thing);

@@ -137,8 +137,8 @@ static void claim(stream_part *part) {
 
 static void try_merging(fuser *f, stream_part *from, stream_part *to) {
   int64_t items = stream_gcd(from->items, to->items), widest = plan_widest_item(f->target->gpu);
-  double size = (double)from->size * (double)(from->items / items) +
-                (double)to->size * (double)(to->items / items);
+  int64_t from_times = from->items / items, to_times = to->items / items;
+  double size = (double)from->size * (double)from_times + (double)to->size * (double)to_times;
   if (!is_allowed(f, from, to) || size > STREAM_MOST_UNROLLED ||
       !has_only_empty_channels(from, to) || !has_only_empty_channels(to, from))
     return;

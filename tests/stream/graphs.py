@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from itertools import pairwise
 from math import lcm
 
 TYPES = ["int", "int", "float", "complex", "Pair", "int[2]"]
@@ -106,7 +107,7 @@ class Writer:
 
     def pipeline(self, takes: str, gives: str) -> tuple[str, Fraction]:
         kinds = [takes, *self.r.choices(TYPES, k=self.r.randint(1, 3)), gives]
-        parts = [self.stream(a, b) for a, b in zip(kinds, kinds[1:], strict=False)]
+        parts = [self.stream(a, b) for a, b in pairwise(kinds)]
         ratio = Fraction(1)
         for _, own in parts:
             ratio *= own

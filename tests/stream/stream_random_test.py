@@ -34,7 +34,7 @@ def problem_with(seed: int) -> str | None:
         options += ["--without", ",".join(r.sample(SWITCHES, r.randint(1, 4)))]
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "random.str")
-        # A graph whose iteration is longer than the input shows nothing, so another takes its place.
+        # A graph whose iteration is longer than the input shows nothing, so try another.
         for attempt in range(100):
             source.write_text(graphs.program(100 * seed + attempt))
             data = r.randbytes(4 * r.randint(100_000, 200_000))

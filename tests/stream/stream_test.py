@@ -152,7 +152,8 @@ class Stream(unittest.TestCase):
     def test_bits_are_packed(self) -> None:
         Path("in 1").write_bytes(b"\x0f\xa5")
         text = """void->void pipeline Top { add FileReader<bit>("in " + 1);
-            add bit->bit filter { work pop 1 push 1 { push(~pop()); } } add FileWriter<bit>("o"); }"""
+            add bit->bit filter { work pop 1 push 1 { push(~pop()); } }
+            add FileWriter<bit>("o"); }"""
         self.output(text, "--sequential")
         self.assertEqual(Path("o").read_bytes(), b"\xf0\x5a")
 
