@@ -79,7 +79,7 @@ static void add_firings(builder *b, const stream_node *node) {
     const stream_channel *channel = port->channel->original;
     plan_var **array = array_of(b, channel);
     if (!*array)
-      *array = stream_array(a, plan_format(a, "%s_%u", node->name, channel->id), channel,
+      *array = stream_array(a, plan_format(a, "%s_%u", node->name, b->arrays.count), channel,
                             PLAN_LOCAL, words_in_item(b, port));
     spots[i] = (stream_spot){*array, stream_affine(b->e->g->c, plan_number(a, 0),
                                                    times > 1 ? port->rate : 0, plan_ref(a, n))};
@@ -166,7 +166,7 @@ void stream_emit_kernel(stream_emitter *e, const stream_part *part, plan_step *s
     add_exports(&b);
   }
   plan_lay_out(stage, target->gpu, target->without);
-  plan_unit_kernel(&e->unit, stage);
+  stage->name = plan_unit_kernel(&e->unit, stage);
   step->kernel = stage;
   step->items = part->items, step->items_in_one = b.together;
   step->start_items = first->starts / (first->repeats / part->items);

@@ -112,6 +112,18 @@ class Stream(unittest.TestCase):
             self.output(work(body, members="int t;"), "--iterations", "0", "--emit", "k.cu")
             self.assertEqual("__global__" in Path("k.cu").read_text(), is_kernel)
 
+    def test_branches_that_are_alike_share_their_kernels(self) -> None:
+        pairs = PAIRS.replace("Top", "Pairs")
+        branch = f"add pipeline {{ add Pairs; add Pairs; add {DOUBLE} }}"
+        counts = set()
+        for n in (2, 3):
+            fork = f"split roundrobin; for (int i = 0; i < {n}; i++) {branch} join roundrobin(2);"
+            text = pipeline(f"add splitjoin {{ {fork} }}") + pairs
+            output = self.output(text, "--emit", "k.cu", data=ints(*range(4 * n)))
+            self.assertEqual(output, ints(*(x for i in range(n, 3 * n) for x in (1, 4 * i))))
+            counts.add(Path("k.cu").read_text().count("__global__"))
+        self.assertEqual(len(counts), 1)
+
     def test_many_rounds(self) -> None:
         count = 1_500_000
         expected = ints(*range(1, 2 * count - 2, 2))

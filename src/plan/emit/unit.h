@@ -16,6 +16,7 @@ typedef struct plan_unit {
   bool is_cuda;
   plan_text text;
   map names;
+  map kernels; // their names, by their text without it
 } plan_unit;
 
 // A name that nothing else in the unit has.
@@ -30,7 +31,8 @@ void plan_unit_static(plan_unit *u, const plan_var *var);
 void plan_unit_entry(plan_unit *u, const char *name, const char *comment, plan_vars ports,
                      plan_var *count, plan_block body);
 // Defines a kernel whose parameters are the ports, and then the number of items as an int.
-void plan_unit_kernel(plan_unit *u, const plan_windowed *stage);
+// Returns its name, which is an earlier kernel's if that has the same code.
+const char *plan_unit_kernel(plan_unit *u, const plan_windowed *stage);
 const char *plan_unit_code(plan_unit *u);
 
 // The array from that element on, as an argument.

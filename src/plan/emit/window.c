@@ -1,4 +1,6 @@
 // The kernel for a stage of a stream.
+#include <string.h>
+
 #include "plan/emit/skeleton.h"
 #include "plan/emit/unit.h"
 
@@ -43,8 +45,7 @@ static void add_port(plan_printer *p, const plan_windowed *stage, const plan_por
 #undef ADD
 }
 
-void plan_unit_kernel(plan_unit *u, const plan_windowed *stage) {
-  arena *a = u->arena;
+static const char *kernel_text(arena *a, const plan_windowed *stage, const char *name) {
   plan_printer p = {.arena = a, .is_cuda = true};
   window_parts w = {0};
   VEC_EACH (port, &stage->ports) add_port(&p, stage, port, &w);
@@ -58,10 +59,21 @@ void plan_unit_kernel(plan_unit *u, const plan_windowed *stage) {
                                         "stores", plan_string(a, w.stores));
 #define NUMBER(field) #field, plan_format(a, "%u", stage->field)
 #define LINES(field) #field, plan_string(a, w.field)
+  return PLAN_FILL(&p, section, "name", name, "part", part, "outputs", outputs, "item",
+                   plan_print_block(&p, stage->item), NUMBER(parts), NUMBER(workers),
+                   NUMBER(threads), NUMBER(tile_words), LINES(parameters), LINES(tiles),
+                   LINES(first_fetches), LINES(loads), LINES(fetches), LINES(results),
+                   LINES(windows));
+}
+
+// The branches of a split-join are often alike, and each kernel can take seconds to compile.
+const char *plan_unit_kernel(plan_unit *u, const plan_windowed *stage) {
+  arena *a = u->arena;
+  const char *nameless = kernel_text(a, stage, "");
+  uintptr_t *name = map_insert(a, &u->kernels, nameless, strlen(nameless));
+  if (*name) return (const char *)*name;
+  *name = (uintptr_t)stage->name;
   plan_write(a, &u->text, "// %s\n// %s\n%s\n", stage->comment, plan_window_species(a, stage),
-             PLAN_FILL(&p, section, "name", stage->name, "part", part, "outputs", outputs, "item",
-                       plan_print_block(&p, stage->item), NUMBER(parts), NUMBER(workers),
-                       NUMBER(threads), NUMBER(tile_words), LINES(parameters), LINES(tiles),
-                       LINES(first_fetches), LINES(loads), LINES(fetches), LINES(results),
-                       LINES(windows)));
+             kernel_text(a, stage, stage->name));
+  return stage->name;
 }
