@@ -5,10 +5,6 @@
 #   MARGAY_CUDA_INCLUDE  the folder that holds cuda.h and cuda_runtime_api.h
 #
 # scripts/find-nvcc makes the choice, so that set-up and the build always agree.
-# A build without tests needs only the headers, and can be given MARGAY_CUDA_INCLUDE instead.
-if(MARGAY_CUDA_INCLUDE AND NOT MARGAY_TESTS)
-  return()
-endif()
 if(NOT EXISTS "${MARGAY_NVCC}")
   execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/find-nvcc OUTPUT_VARIABLE found
                   OUTPUT_STRIP_TRAILING_WHITESPACE)

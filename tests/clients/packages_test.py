@@ -1,12 +1,16 @@
-"""The .deb, the wheel and `make install` each give a tree that works for any user."""
+"""The .deb, the wheel, a git URL and `make install` each give a tree that works for any user."""
 
+import array
+import cmath
+import math
 import os
 import re
 import sys
 import unittest
+import wave
 from pathlib import Path
 
-from workspace import BUILD, Workspace
+from workspace import BUILD, EXAMPLES, Workspace
 
 NOBODY = 65534 if os.getuid() == 0 else None
 OVERRUN = """#include <cstdio>
@@ -64,18 +68,59 @@ class Packages(Workspace):
         self.environment["PKG_CONFIG_PATH"] = str(tree / "lib/pkgconfig")
         self.do("sh", "-c", "cc caller.c $(pkg-config --cflags --libs margay) && ./a.out")
         self.assertTrue((tree / "share/man/man1/margay.1").is_file())
+        self.assert_streams(tree)
+        self.assert_has_the_showcase(tree)
+
+    def assert_streams(self, tree: Path) -> None:
+        """A carrier that is off by half the deviation is received as a level of a half."""
+        station = (cmath.rect(1, 2 * math.pi * 37_500 * n / 960_000) for n in range(2000))
+        floats = array.array("f", (part for z in station for part in (z.real, z.imag)))
+        (self.folder / "station").write_bytes(floats.tobytes())
+        receiver = tree / "share/doc/margay/examples/stream/fm_receiver.str"
+        files = ("--input", "station", "--output", "sound.wav")
+        self.do(tree / "bin/margay", "stream", receiver, *files, user=NOBODY)
+        with wave.open(str(self.folder / "sound.wav")) as sound:
+            last = array.array("h", sound.readframes(sound.getnframes()))[-1]
+        self.assertAlmostEqual(last / 32768, 0.5, delta=0.01)
+
+    def assert_has_the_showcase(self, tree: Path) -> None:
+        for name, *words in (
+            ("mandelbrot", "--size", "64x48"),
+            ("flock", "--size", "64x48", "--boids", "99", "--steps", "2"),
+            ("lines", "mandelbrot.png"),
+        ):
+            said = self.do(tree / f"bin/margay-{name}", *words, "--png", f"{name}.png", user=NOBODY)
+            self.assertNotIn("running on the CPU", said)
+            self.assertIn("PNG image data, 64 x 48", self.do("file", f"{name}.png"))
 
     def test_deb(self) -> None:
-        self.assertRegex(self.do("dpkg-deb", "--field", newest("*.deb"), "Depends"), "libdw1")
+        needs = self.do("dpkg-deb", "--field", newest("*.deb"), "Depends", "Recommends")
+        for package in ("libdw1", "libsdl2", "libmpfr", "libsndfile1"):
+            self.assertIn(package, needs)
         self.do("dpkg-deb", "--extract", newest("*.deb"), "root")
         self.assert_works(self.folder / "root/usr")
         self.assertTrue((self.folder / "root/usr/share/zsh/vendor-completions/_margay").is_file())
 
-    def test_wheel(self) -> None:
+    def assert_pip_installs(self, *words: str | Path) -> None:
         self.do(sys.executable, "-m", "venv", "--without-pip", "environment")
         pip = (sys.executable, "-m", "pip", "--python", "environment/bin/python")
-        self.do(*pip, "install", "--no-index", newest("*.whl"))
+        self.do(*pip, "install", *words)
         self.assert_works(self.folder / "environment")
+
+    def test_wheel(self) -> None:
+        self.assert_pip_installs("--no-index", newest("*.whl"))
+
+    def test_git_url(self) -> None:
+        """Of the files as they are now. Optimising them again would only take minutes."""
+        self.do("git", "init", "--bare", "margay.git")
+        git = ("git", "--git-dir=margay.git", f"--work-tree={EXAMPLES.parent}")
+        self.do(*git, "add", "--all")
+        self.do(*git, "-c", "user.name=Test", "-c", "user.email=test@", "commit", "-m", "All")
+        hasty = self.folder / "hasty"
+        hasty.write_text('#!/bin/sh\nexec "$@" -O0 -g0\n')
+        hasty.chmod(0o755)
+        self.environment["CMAKE_C_COMPILER_LAUNCHER"] = str(hasty)
+        self.assert_pip_installs(f"git+file://{self.folder}/margay.git")
 
     def install(self) -> Path:
         self.do("cmake", "--install", BUILD, "--prefix", "elsewhere")
