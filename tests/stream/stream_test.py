@@ -124,6 +124,15 @@ class Stream(unittest.TestCase):
             counts.add(Path("k.cu").read_text().count("__global__"))
         self.assertEqual(len(counts), 1)
 
+    def test_exact_rounds_each_product(self) -> None:
+        text = """complex->complex filter Top { work pop 8 push 4 {
+            for (int i = 0; i < 4; i++) push(pop() * pop()); } }"""
+        x = 1 + 2**-12  # whose square loses its last bit
+        data = array.array("f", [x] * 256).tobytes()
+        for options in (["--sequential"], []):
+            products = array.array("f", self.output(text, "--exact", *options, data=data))
+            self.assertEqual(products.tolist(), [0, 2 + 2**-10] * 64)
+
     def test_many_rounds(self) -> None:
         count = 1_500_000
         expected = ints(*range(1, 2 * count - 2, 2))

@@ -54,6 +54,7 @@ static bool read_values(command *c, diag *error) {
   c->request.rate = (int)rate;
   c->request.shows_progress = isatty(STDERR_FILENO);
   c->target.is_sequential = c->is_sequential;
+  c->engine.site.is_exact = c->is_exact;
   if (!c->gpu) return true;
   char *text = cli_read_gpu(c->gpu, &c->model, error);
   c->target.gpu = text ? &c->model : NULL;

@@ -16,13 +16,22 @@
 
 enum { MOST_LIBRARY_BYTES = 1 << 30 };
 
-// Without contraction, every host computes the same bits.
 #define OPTIONS                                                                                    \
   "-O3", "-march=native", "-ffp-contract=off", "-fno-math-errno", "-fwrapv", "-fPIC", "-shared",   \
       "-w"
 
 static bool run_compiler(const plan_site *site, char *source, char *library, diag *error) {
-  char *arguments[] = {(char *)site->compiler, OPTIONS, source, "-o", library, "-lm", NULL};
+  // gcc 12.2 fuses products of complex numbers in spite of -ffp-contract=off, if it has the means.
+  char *arguments[] = {(char *)site->compiler,
+                       OPTIONS,
+                       source,
+                       "-o",
+                       library,
+                       "-lm",
+                       site->is_exact ? "-mno-fma" : NULL,
+                       "-mno-fma4",
+                       "-mno-avx512f",
+                       NULL};
   pid_t child;
   int status = 0, failure = posix_spawnp(&child, site->compiler, NULL, NULL, arguments, environ);
   if (failure)
@@ -65,8 +74,8 @@ void *plan_load_c(const plan_site *site, const char *code, diag *error) {
   __get_cpuid(1, &model[0], &model[1], &model[2], &model[3]);
   __get_cpuid_count(7, 0, &features[0], &features[1], &features[2], &features[3]);
   char how[PATH_MAX + 64];
-  snprintf(how, sizeof how, "%s %x %x %x %x", site->compiler, model[0], model[2], features[1],
-           features[2]);
+  snprintf(how, sizeof how, "%s %d %x %x %x %x", site->compiler, site->is_exact, model[0], model[2],
+           features[1], features[2]);
   plan_image image = {0};
   if (!plan_cache_read(site, how, code, &image)) {
     if (!compile(site, code, &image, error)) return NULL;

@@ -12,6 +12,7 @@ typedef struct plan_site {
   const char *cache;     // or NULL
   const char *compiler;  // of C
   unsigned threads;
+  bool is_exact; // C for the host is to fuse no product and sum, whatever that costs
 } plan_site;
 
 typedef struct plan_image {
