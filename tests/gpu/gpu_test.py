@@ -65,7 +65,7 @@ class Case(unittest.TestCase):
 
     def programs_pass(self, sources: list[Path], *options: str) -> None:
         def fault(source: Path) -> str:
-            judge = (sys.executable, SOURCES / "judge.py", source.with_suffix(".expected"))
+            judge = (sys.executable, "-S", SOURCES / "judge.py", source.with_suffix(".expected"))
             program = PROGRAMS / f"program_{source.stem}_sm90"
             result = command(*judge, MARGAY, "run", *options, program)
             said = f"{source.stem}: {result.stdout[:600]}{result.stderr[-600:]}"

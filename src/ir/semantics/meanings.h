@@ -15,8 +15,9 @@
 #define IR_INLINE static inline __attribute__((always_inline))
 
 // IR_VECTORISED compiles a function for each generation of vector instructions. IR_INDEPENDENT
-// promises that no iteration of the next loop reads what another writes.
-#if defined(__x86_64__) && !defined(__clang__)
+// promises that no iteration of the next loop reads what another writes. The sanitizer build
+// vectorises nothing, so one copy is enough there.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
 #define IR_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #define IR_INDEPENDENT _Pragma("GCC ivdep")
 #else
