@@ -112,6 +112,27 @@ class Stream(unittest.TestCase):
             self.output(work(body, members="int t;"), "--iterations", "0", "--emit", "k.cu")
             self.assertEqual("__global__" in Path("k.cu").read_text(), is_kernel)
 
+    def test_branches_that_are_alike_share_their_kernels(self) -> None:
+        pairs = PAIRS.replace("Top", "Pairs")
+        branch = f"add pipeline {{ add Pairs; add Pairs; add {DOUBLE} }}"
+        counts = set()
+        for n in (2, 3):
+            fork = f"split roundrobin; for (int i = 0; i < {n}; i++) {branch} join roundrobin(2);"
+            text = pipeline(f"add splitjoin {{ {fork} }}") + pairs
+            output = self.output(text, "--emit", "k.cu", data=ints(*range(4 * n)))
+            self.assertEqual(output, ints(*(x for i in range(n, 3 * n) for x in (1, 4 * i))))
+            counts.add(Path("k.cu").read_text().count("__global__"))
+        self.assertEqual(len(counts), 1)
+
+    def test_exact_rounds_each_product(self) -> None:
+        text = """complex->complex filter Top { work pop 8 push 4 {
+            for (int i = 0; i < 4; i++) push(pop() * pop()); } }"""
+        x = 1 + 2**-12  # whose square loses its last bit
+        data = array.array("f", [x] * 256).tobytes()
+        for options in (["--sequential"], []):
+            products = array.array("f", self.output(text, "--exact", *options, data=data))
+            self.assertEqual(products.tolist(), [0, 2 + 2**-10] * 64)
+
     def test_many_rounds(self) -> None:
         count = 1_500_000
         expected = ints(*range(1, 2 * count - 2, 2))
@@ -152,7 +173,8 @@ class Stream(unittest.TestCase):
     def test_bits_are_packed(self) -> None:
         Path("in 1").write_bytes(b"\x0f\xa5")
         text = """void->void pipeline Top { add FileReader<bit>("in " + 1);
-            add bit->bit filter { work pop 1 push 1 { push(~pop()); } } add FileWriter<bit>("o"); }"""
+            add bit->bit filter { work pop 1 push 1 { push(~pop()); } }
+            add FileWriter<bit>("o"); }"""
         self.output(text, "--sequential")
         self.assertEqual(Path("o").read_bytes(), b"\xf0\x5a")
 
