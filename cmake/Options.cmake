@@ -14,6 +14,9 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_definitions(_GNU_SOURCE)
 # Assertions stay on in every build. Instructions are bit-exact, so the compiler must not fuse.
 add_compile_options(-g -Wall -Wextra -Werror -ffp-contract=off)
+if(CMAKE_C_COMPILER_ID MATCHES Clang) # for fuzzing; GCC already allows this within designators
+  add_compile_options(-Wno-missing-field-initializers)
+endif()
 if(NOT MARGAY_TESTS) # a user's build, perhaps with a compiler that has new warnings
   add_compile_options(-Wno-error)
 endif()

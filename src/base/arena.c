@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 
 enum { ALIGNMENT = 16, CHUNK_BYTES = 64 * 1024 };
 
@@ -14,7 +15,7 @@ struct arena_chunk {
 
 static char *add_chunk(arena *a, size_t bytes) {
   arena_chunk *chunk = calloc(1, sizeof *chunk + bytes);
-  if (!chunk) abort();
+  if (!chunk) fatal_no_memory();
   chunk->previous = a->chunks;
   a->chunks = chunk;
   return chunk->data;

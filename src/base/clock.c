@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
+#include "base/fatal.h"
+
 struct vector_clock {
   _Atomic uint64_t references;
   uint64_t prefix; // a leaf's agent, or the bits above `bit` that all agents below share
@@ -29,7 +31,7 @@ void clock_release(vector_clock *c) {
 
 static vector_clock *new_node(uint64_t prefix, uint64_t bit) {
   vector_clock *c = malloc(sizeof *c);
-  if (!c) abort();
+  if (!c) fatal_no_memory();
   *c = (vector_clock){1, prefix, bit, {0}};
   return c;
 }

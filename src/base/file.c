@@ -53,15 +53,33 @@ char *file_read(const char *path, size_t limit, size_t *size, diag *error) {
   return data;
 }
 
-static bool write_all(int fd, const char *data, size_t size) {
-  while (size) {
-    ssize_t written = write(fd, data, size);
+bool file_draft_write(file_draft *draft, const void *data, size_t size, diag *error) {
+  for (const char *next = data; size;) {
+    ssize_t written = write(draft->descriptor, next, size);
     if (written < 0 && errno == EINTR) continue;
-    if (written < 0) return false;
-    data += written;
+    if (written < 0) return fail_errno(error, draft->path);
+    next += written;
     size -= (size_t)written;
   }
   return true;
+}
+
+// A pipe, a device, or a link such as /dev/stdout, none of which may be replaced.
+static bool is_special(const char *path) {
+  struct stat status;
+  return stat(path, &status) == 0 &&
+         (!S_ISREG(status.st_mode) || strncmp(path, "/dev/std", strlen("/dev/std")) == 0 ||
+          strncmp(path, "/dev/fd/", strlen("/dev/fd/")) == 0 ||
+          strncmp(path, "/proc/", strlen("/proc/")) == 0);
+}
+
+// Such a file goes with its process, however that ends. Not every file system has them.
+static int open_nameless(const char *path) {
+  char folder[PATH_MAX];
+  const char *slash = strrchr(path, '/');
+  snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+  return access("/proc/self/fd", X_OK) == 0 ? open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666)
+                                            : -1;
 }
 
 bool file_draft_open(file_draft *draft, const char *path, diag *error) {
@@ -70,24 +88,41 @@ bool file_draft_open(file_draft *draft, const char *path, diag *error) {
   if (snprintf(draft->name, sizeof draft->name, "%s.%d-%u.part", path, getpid(),
                __atomic_fetch_add(&drafts, 1, __ATOMIC_RELAXED)) >= (int)sizeof draft->name)
     return diag_fail(error, "%s: the name is too long", path);
-  draft->descriptor =
-      open(draft->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+  if (is_special(path)) {
+    draft->kind = FILE_IN_PLACE;
+    draft->descriptor = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+  } else if ((draft->descriptor = open_nameless(path)) < 0) {
+    draft->kind = FILE_NAMED;
+    draft->descriptor =
+        open(draft->name, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0666);
+  }
   if (draft->descriptor < 0) return fail_errno(error, path);
   draft->path = path;
   return true;
 }
 
-bool file_draft_close(file_draft *draft, bool keeps, diag *error) {
-  if (close(draft->descriptor) == 0 && keeps && rename(draft->name, draft->path) == 0) return true;
-  if (keeps) fail_errno(error, draft->path);
+// A link cannot replace a file, so the draft takes its own name first.
+static bool give_name(const file_draft *draft) {
+  char link[32];
+  snprintf(link, sizeof link, "/proc/self/fd/%d", draft->descriptor);
   unlink(draft->name);
+  return linkat(AT_FDCWD, link, AT_FDCWD, draft->name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+bool file_draft_close(file_draft *draft, bool keeps, diag *error) {
+  bool is_kept = keeps && (draft->kind != FILE_NAMELESS || give_name(draft));
+  is_kept = close(draft->descriptor) == 0 && is_kept &&
+            (draft->kind == FILE_IN_PLACE || rename(draft->name, draft->path) == 0);
+  if (is_kept) return true;
+  if (keeps) fail_errno(error, draft->path);
+  if (draft->kind != FILE_IN_PLACE) unlink(draft->name);
   return !keeps;
 }
 
 bool file_write(const char *path, const void *data, size_t size, diag *error) {
   file_draft draft;
   if (!file_draft_open(&draft, path, error)) return false;
-  bool is_written = write_all(draft.descriptor, data, size) || fail_errno(error, path);
+  bool is_written = file_draft_write(&draft, data, size, error);
   return file_draft_close(&draft, is_written, error) && is_written;
 }
 

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "base/shuffle.h"
 
 enum {
@@ -18,6 +19,8 @@ enum {
   LONGEST_TEXT = 2048,
   MOST_FRAMES = 64
 };
+
+#define CANNOT_REPORT "cannot report to margay check through %.500s: %s"
 
 unsigned check_options;
 static char channel[PATH_MAX];
@@ -31,16 +34,17 @@ static _Atomic unsigned tally_count;
 static bool append(const char *text, size_t length) {
   int saved = errno, file = open(channel, O_WRONLY | O_APPEND | O_CLOEXEC);
   if (file < 0) return false;
+  errno = ENOSPC; // which a short write does not set
   bool is_written = write(file, text, length) == (ssize_t)length;
+  if (!is_written) saved = errno;
   close(file);
-  if (is_written) errno = saved;
+  errno = saved;
   return is_written;
 }
 
 bool check_open_channel(const char *path, diag *error) {
   snprintf(channel, sizeof channel, "%s", path);
-  return append("", 0) || diag_fail(error, "cannot report to margay check through %.500s: %s", path,
-                                    strerror(errno));
+  return append("", 0) || diag_fail(error, CANNOT_REPORT, path, strerror(errno));
 }
 
 static void write_string(FILE *out, const char *text) {
@@ -55,14 +59,14 @@ static void write_string(FILE *out, const char *text) {
 
 static void begin_line(check_finding *f) {
   *f = (check_finding){0};
-  f->out = open_memstream(&f->text, &f->length);
-  if (!f->out) abort();
+  f->out = fatal_memory_stream(&f->text, &f->length);
 }
 
 // A finding that is lost must not pass for a clean run.
 static void end_line(check_finding *f, const char *ending) {
   fprintf(f->out, "%s\n", ending);
-  if (fclose(f->out) != 0 || !append(f->text, f->length)) abort();
+  fclose(f->out);
+  if (!append(f->text, f->length)) fatal(CANNOT_REPORT "; set TMPDIR", channel, strerror(errno));
   free(f->text);
 }
 

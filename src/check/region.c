@@ -5,6 +5,8 @@
 #include <search.h>
 #include <stdlib.h>
 
+#include "base/fatal.h"
+
 enum {
   MOST_FREED = 1 << 14,
   // How far an access can be from an allocation and still be told as an offset in it. The program's
@@ -58,7 +60,7 @@ check_region *check_region_add(const check_region *description) {
   check_region *region = rt_duplicate(description, sizeof *region);
   pthread_rwlock_wrlock(&lock);
   for (check_region *old = NULL; (old = touching(region->address, region->bytes));) unlist(old);
-  if (!tsearch(region, &by_address, compare)) abort();
+  if (!tsearch(region, &by_address, compare)) fatal_no_memory();
   TAILQ_INSERT_TAIL(&live, region, link);
   pthread_rwlock_unlock(&lock);
   return region;

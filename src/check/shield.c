@@ -3,6 +3,8 @@
 #include <signal.h>
 #include <sys/mman.h>
 
+#include "base/fatal.h"
+
 enum {
   PAGE = 4096,
   // Each hidden region takes two of the process's 65,530 mappings, and without keys two system
@@ -54,10 +56,12 @@ void check_shield_start(void) {
 static void protect(const check_region *region, bool hides) {
   uint64_t first = region->address - region->address % PAGE;
   size_t bytes = align_up(region->address + region->bytes, PAGE) - first;
-  if (key >= 0)
-    pkey_mprotect((void *)first, bytes, PROT_READ | PROT_WRITE, hides ? key : 0);
-  else
-    mprotect((void *)first, bytes, hides && !is_device_busy ? PROT_NONE : PROT_READ | PROT_WRITE);
+  int access = hides && !is_device_busy ? PROT_NONE : PROT_READ | PROT_WRITE;
+  int failure = key >= 0
+                    ? pkey_mprotect((void *)first, bytes, PROT_READ | PROT_WRITE, hides ? key : 0)
+                    : mprotect((void *)first, bytes, access);
+  // Memory that stays closed would be blamed on the program.
+  if (failure && (key >= 0 ? !hides : access != PROT_NONE)) fatal_no_memory();
 }
 
 void check_shield_hide(check_region *region) {

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "check/report/report.h"
 #include "cli/child.h"
 #include "cli/cli.h"
@@ -61,13 +62,11 @@ static void read_new_lines(void *context) {
   session *s = context;
   char *line = NULL;
   size_t capacity = 0;
-  for (ssize_t length = 0; (length = getline(&line, &capacity, s->channel)) > 0;) {
-    if (line[length - 1] != '\n') {
-      fseek(s->channel, -length, SEEK_CUR);
-      break;
-    }
+  ssize_t length = 0;
+  while ((length = getline(&line, &capacity, s->channel)) > 0 && line[length - 1] == '\n')
     s->functions->add(s->report, line);
-  }
+  if (length < 0 && !feof(s->channel)) fatal("cannot read %s: %s", s->path, strerror(errno));
+  if (length > 0) fseek(s->channel, -length, SEEK_CUR);
   clearerr(s->channel);
   free(line);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "base/file.h"
 #include "device/host/machine.h"
 #include "runtime/settings.h"
@@ -21,6 +22,7 @@ char *cli_read_gpu(const char *name, model_gpu *gpu, diag *error) {
   size_t size = 0;
   if (!known && access(name, F_OK) != 0) return refuse_gpu(name, error), NULL;
   char *text = known ? strdup(known) : file_read(name, MODEL_MOST_TEXT_BYTES, &size, error);
+  if (known && !text) fatal_no_memory();
   if (text && !known && strlen(text) != size)
     diag_fail(error, "--gpu: %.900s is not text", name);
   else if (text && model_gpu_read(text, name, gpu, error))

@@ -135,21 +135,37 @@ static bool run_nvcc(const build *b) {
   return started && waitpid(child, &status, 0) == child && status == 0;
 }
 
+static bool copy_file(const char *from, const char *to, mode_t mode) {
+  size_t size = 0;
+  diag ignored;
+  file_draft draft;
+  char *data = file_read(from, MOST_FILE_BYTES, &size, &ignored);
+  bool is_copied = data && file_draft_open(&draft, to, &ignored);
+  if (is_copied) {
+    is_copied =
+        fchmod(draft.descriptor, mode) == 0 && file_draft_write(&draft, data, size, &ignored);
+    is_copied = file_draft_close(&draft, is_copied, &ignored) && is_copied;
+  }
+  free(data);
+  return is_copied;
+}
+
+// nvcc works elsewhere, so that a full cache does not stop it and a killed run leaves nothing here.
 static bool keep(const build *b, int64_t started, char program[PATH_MAX]) {
-  char from[PATH_MAX], to[PATH_MAX];
-  if (!b->entry[0] || !cached_path(b, in_folder(from, b->scratch, "inputs"), started, program))
+  char inputs[PATH_MAX], path[PATH_MAX];
+  if (!b->entry[0] || !cached_path(b, in_folder(inputs, b->scratch, "inputs"), started, program))
     return false;
   // Another run may be about to start the same program.
   remove_files(b->entry, basename(program));
-  rename(from, in_folder(to, b->entry, "inputs"));
-  return rename(in_folder(from, b->scratch, "program"), program) == 0;
+  return copy_file(in_folder(path, b->scratch, "program"), program, 0700) &&
+         copy_file(inputs, in_folder(path, b->entry, "inputs"), 0600);
 }
 
 static int compile(build *b, const char *name, char program[PATH_MAX]) {
   const char *temporary = getenv("TMPDIR");
   if (!temporary || !*temporary) temporary = "/tmp";
-  if (snprintf(b->scratch, sizeof b->scratch, "%s/margay-XXXXXX",
-               b->entry[0] ? b->entry : temporary) >= (int)sizeof b->scratch ||
+  if (snprintf(b->scratch, sizeof b->scratch, "%s/margay-XXXXXX", temporary) >=
+          (int)sizeof b->scratch ||
       !mkdtemp(b->scratch))
     return cli_fail(CLI_CANNOT_RUN, "cannot make %s: %s; set TMPDIR", b->scratch, strerror(errno));
   struct timespec now;

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "model/hot.h"
 
 enum {
@@ -51,7 +52,7 @@ static profile_line *find(profile_footprint *f, uint64_t line) {
   if (count == f->capacity) {
     f->capacity = MAX_OF(2 * count, 16);
     profile_line *grown = realloc(f->lines, f->capacity * sizeof *grown);
-    if (!grown) abort();
+    if (!grown) fatal_no_memory();
     f->lines = grown;
   }
   f->lines[number] = (profile_line){.line = line};

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "base/map.h"
 #include "ir/opcode.h"
 #include "model/order.h"
@@ -182,7 +183,7 @@ static void describe_function(describer *d, const ir_function *original, uint32_
 profile_kernel *profile_describe(const ir_program *program, const model_gpu *gpu,
                                  uint32_t registers) {
   profile_kernel *kernel = calloc(1, sizeof *kernel);
-  if (!kernel) abort();
+  if (!kernel) fatal_no_memory();
   pthread_mutex_init(&kernel->lock, NULL);
   kernel->site_count = program->sites.count;
   kernel->sites = ARENA_ARRAY(&kernel->arena, profile_site, kernel->site_count);

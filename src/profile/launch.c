@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/fatal.h"
 #include "base/shuffle.h"
 
 enum {
@@ -15,7 +16,7 @@ enum {
 
 static void *allocate(size_t count, size_t bytes) {
   void *memory = calloc(count, bytes);
-  if (!memory) abort();
+  if (!memory) fatal_no_memory();
   return memory;
 }
 

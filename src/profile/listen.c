@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "ir/semantics/address.h"
 
 #include "model/hot.h"
@@ -63,7 +64,7 @@ static profile_tally *own_tally(profile_launch *launch) {
 void profile_start_block(ir_cta *cta) {
   const ir_grid *grid = cta->grid;
   profile_launch *launch = grid->watcher;
-  if (!cta->watcher && !(cta->watcher = calloc(1, sizeof(block_state)))) abort();
+  if (!cta->watcher && !(cta->watcher = calloc(1, sizeof(block_state)))) fatal_no_memory();
   block_state *b = cta->watcher;
   b->launch = launch;
   b->kernel = launch->kernel;
@@ -77,7 +78,8 @@ void profile_start_block(ir_cta *cta) {
   b->words = cta->shared_end / 4 + 1;
   if (b->words > b->word_capacity) {
     free(b->writers);
-    if (!(b->writers = malloc((b->word_capacity = b->words) * sizeof *b->writers))) abort();
+    if (!(b->writers = malloc((b->word_capacity = b->words) * sizeof *b->writers)))
+      fatal_no_memory();
   }
   memset(b->writers, 0, b->words * sizeof *b->writers);
 }
@@ -106,7 +108,7 @@ static void record(profile_warp_trace *trace, profile_event event) {
   if (trace->count == trace->capacity) {
     trace->capacity = MAX_OF(2 * trace->capacity, 16);
     profile_event *grown = realloc(trace->events, trace->capacity * sizeof event);
-    if (!grown) abort();
+    if (!grown) fatal_no_memory();
     trace->events = grown;
   }
   trace->events[trace->count++] = event;

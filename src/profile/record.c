@@ -10,13 +10,14 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
+
 enum { MOST_FRAMES = 32 };
 
 static char *describe(const ir_program *program, const ir_symbol *symbol,
                       const profile_places *places, size_t *size) {
   char *text = NULL;
-  FILE *out = open_memstream(&text, size);
-  if (!out) abort();
+  FILE *out = fatal_memory_stream(&text, size);
   fprintf(out, "%s%c%s%c", symbol->name, 0, symbol->file, 0);
   VEC_EACH (place, places) {
     fprintf(out, "%u%c", place->ptx_line ? place->ptx_line : symbol->line, 0);
@@ -27,7 +28,7 @@ static char *describe(const ir_program *program, const ir_symbol *symbol,
     }
     fputc(0, out);
   }
-  if (fclose(out) != 0) abort();
+  fclose(out);
   return text;
 }
 

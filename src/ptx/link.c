@@ -4,6 +4,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/fatal.h"
 #include "ptx/linked.h"
 
 enum { MAX_UNIT_BYTES = 1 << 30 };
@@ -111,7 +112,7 @@ static bool add_unit(ptx_module *module, ptx_text source, diag *error) {
 
 ptx_module *ptx_module_open(const ptx_text *units, size_t count, diag *error) {
   ptx_module *module = calloc(1, sizeof *module);
-  if (!module) abort();
+  if (!module) fatal_no_memory();
   bool ok = true;
   for (size_t i = 0; ok && i < count; i++) ok = add_unit(module, units[i], error);
   if (ok && resolve_relocations(module, error)) return module;

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "ptx/body.h"
 
 typedef struct loader {
@@ -135,7 +136,7 @@ static void load_candidates(loader *l) {
 
 static ir_program *new_program(const ptx_module *module) {
   ir_program *program = calloc(1, sizeof *program);
-  if (!program) abort();
+  if (!program) fatal_no_memory();
   program->module = &module->symbols;
   return program;
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "runtime/attributes.h"
 
 // The counters of one function.
@@ -46,8 +47,7 @@ static void print_total(FILE *out, const group *g, uint32_t index) {
 static void summarise(const group *g, const char *function) {
   char *line = NULL;
   size_t length = 0;
-  FILE *out = open_memstream(&line, &length);
-  if (!out) abort();
+  FILE *out = fatal_memory_stream(&line, &length);
   fprintf(out, "%.600s", function);
   const char *separator = ": ";
   for (ptx_point point = 0; point < PTX_POINT_COUNT; point++) {
@@ -58,7 +58,8 @@ static void summarise(const group *g, const char *function) {
       separator = ", ";
     }
   }
-  if (fclose(out) == 0) rt_get_options()->report(line);
+  fclose(out);
+  rt_get_options()->report(line);
   free(line);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "base/file.h"
 #include "runtime/runtime.h"
 
@@ -36,14 +37,14 @@ bool rt_result_open(rt_result *result, const char *path, diag *error) {
     c += is_process;
   }
   if (length >= PATH_MAX) return diag_fail(error, "the path of %s is too long", path);
-  result->out = open_memstream(&result->text, &result->length);
-  if (!result->out) abort();
+  result->out = fatal_memory_stream(&result->text, &result->length);
   return true;
 }
 
 void rt_result_save(rt_result *result) {
-  diag error = {"out of memory"};
-  if (fclose(result->out) != 0 || !file_write(result->path, result->text, result->length, &error))
+  diag error;
+  fclose(result->out);
+  if (!file_write(result->path, result->text, result->length, &error))
     rt_get_options()->report(error.text);
   free(result->text);
   result->out = NULL;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/queue.h>
 
+#include "base/fatal.h"
 #include "runtime/attributes.h"
 #include "runtime/context.h"
 #include "runtime/counts.h"
@@ -186,10 +187,8 @@ void rt_thread_start(const char *name, void *(*run)(void *)) {
   for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&asynchronous, faults[i]);
   pthread_sigmask(SIG_BLOCK, &asynchronous, &before);
   pthread_t thread;
-  if (pthread_create(&thread, NULL, run, NULL) != 0) {
-    rt_fail(CUDA_ERROR_OPERATING_SYSTEM, "cannot start a thread; raise the limit on processes");
-    abort();
-  }
+  if (pthread_create(&thread, NULL, run, NULL) != 0)
+    fatal("cannot start a thread; raise the limit on processes");
   pthread_setname_np(thread, name);
   pthread_detach(thread);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -201,7 +200,7 @@ void *rt_alloc(size_t bytes) {
 
 void *rt_resize(void *items, size_t count, size_t item_size) {
   void *resized = count && item_size ? reallocarray(items, count, item_size) : realloc(items, 1);
-  if (!resized) abort();
+  if (!resized) fatal_no_memory();
   return resized;
 }
 

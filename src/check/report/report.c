@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "base/file.h"
 #include "check/check.h"
 #include "check/report/parts.h"
@@ -16,14 +17,25 @@ struct report {
   json_t *by_key; // the findings, suppressed ones too
   json_t *by_id;  // {"finding", "count"} for each of the checker's
   int suppressed, processes;
+  bool has_lost_line;
 };
+
+static void *allocate(size_t bytes) {
+  void *memory = malloc(bytes);
+  if (!memory) fatal_no_memory();
+  return memory;
+}
+
+// Jansson would leave out of a report whatever it had no memory for. Only the command loads this.
+__attribute__((constructor)) static void make_failures_fatal(void) {
+  json_set_alloc_funcs(allocate, free);
+}
 
 static report *open_report(const report_options *options, diag *error) {
   json_t *suppressions =
       options->suppressions ? report_read_suppressions(options->suppressions, error) : json_array();
   if (!suppressions) return NULL;
-  report *r = malloc(sizeof *r);
-  if (!r) abort();
+  report *r = allocate(sizeof *r);
   *r = (report){*options, .suppressions = suppressions, .findings = json_array(),
                 .by_key = json_object(), .by_id = json_object()};
   return r;
@@ -100,9 +112,10 @@ static void add_line(report *r, char *text) {
     add_finding(r, line);
   else if (json_object_get(line, "count"))
     count(r, report_text(line, "id"), json_integer_value(json_object_get(line, "count")));
+  else if (line)
+    add_notice(r, report_text(line, "notice"));
   else
-    add_notice(r, line ? report_text(line, "notice")
-                       : "a finding was cut short, perhaps by a full disk");
+    r->has_lost_line = true;
   json_decref(line);
   json_decref(valid);
 }
@@ -135,7 +148,7 @@ static void print_summary(const report *r) {
 // Takes the document.
 static bool save(const char *path, json_t *document, diag *error) {
   char *text = json_dumps(document, JSON_INDENT(2));
-  if (!text) abort();
+  if (!text) fatal_no_memory();
   size_t length = strlen(text);
   text[length] = '\n';
   bool is_saved = file_write(path, text, length + 1, error);
@@ -152,6 +165,8 @@ static int close_report(report *r, diag *error) {
       save(options->json, json_pack("{sOsi}", "findings", r->findings, "suppressed", r->suppressed),
            error);
   is_saved &= !options->sarif || save(options->sarif, report_sarif(r->findings), error);
+  if (is_saved && r->has_lost_line)
+    is_saved = diag_fail(error, "a finding was cut short, perhaps by a full disk");
   int total = is_saved ? (int)json_array_size(r->findings) : -1;
   json_t *owned[] = {r->suppressions, r->findings, r->by_key, r->by_id};
   for (size_t i = 0; i < sizeof owned / sizeof *owned; i++) json_decref(owned[i]);

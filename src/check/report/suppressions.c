@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "base/file.h"
 #include "check/check.h"
 #include "check/report/parts.h"
@@ -58,7 +59,8 @@ static bool matches_part(const char *pattern, const char *text, const char *star
                          const char *ends) {
   bool is_found = false;
   char *copy = strdup(text);
-  for (size_t end = copy ? strlen(copy) : 0; end && !is_found; end--) {
+  if (!copy) fatal_no_memory();
+  for (size_t end = strlen(copy); end && !is_found; end--) {
     if (copy[end] && !strchr(ends, copy[end])) continue;
     copy[end] = '\0';
     for (size_t start = 0; start < end && !is_found; start++)

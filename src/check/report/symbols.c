@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "check/report/parts.h"
 
 // Of the C++ ABI.
@@ -20,8 +21,9 @@ json_t *report_string(const char *text) {
   json_t *string = json_string(text);
   if (string) return string;
   char *plain = strdup(text);
-  for (char *c = plain; c && *c; c++) *c = *c & 0x80 ? '?' : *c;
-  string = json_string(plain ? plain : "");
+  if (!plain) fatal_no_memory();
+  for (char *c = plain; *c; c++) *c = *c & 0x80 ? '?' : *c;
+  string = json_string(plain);
   free(plain);
   return string;
 }
@@ -33,7 +35,7 @@ static char *demangled(const char *name) {
   if (strncmp(name, "__nv_static_", strlen("__nv_static_")) == 0 && strstr(name, "__Z"))
     name = strstr(name, "__Z") + 1;
   char *plain = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, &status) : NULL;
-  if (!plain && !(plain = strdup(name))) abort();
+  if (!plain && !(plain = strdup(name))) fatal_no_memory();
   return plain;
 }
 
@@ -56,7 +58,8 @@ static json_t *with_plain_names(const char *text) {
        *plain = name ? demangled(name) : NULL, *whole = NULL;
   const char *own = plain;
   for (const char *at = plain; at && (at = strstr(at, ")::")); at++) own = at + strlen(")::");
-  if (!plain || asprintf(&whole, "%.*s`%s%s", (int)(start - text), text, own, end) < 0) abort();
+  if (!plain || asprintf(&whole, "%.*s`%s%s", (int)(start - text), text, own, end) < 0)
+    fatal_no_memory();
   json_t *string = report_string(whole);
   free(whole);
   free(plain);
@@ -110,7 +113,8 @@ static void add_frame(json_t *frames, Dwarf_Die *unit, const char *file, Dwarf_W
                       const char *function) {
   const char *folder = unit && file[0] != '/' ? string_of(unit, DW_AT_comp_dir) : NULL;
   char *path = NULL;
-  if (asprintf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", file) < 0) abort();
+  if (asprintf(&path, "%s%s%s", folder ? folder : "", folder ? "/" : "", file) < 0)
+    fatal_no_memory();
   json_t *frame = json_pack("{sosI}", "file", report_string(path), "line", (json_int_t)line);
   set_name(frame, "function", function);
   json_array_append_new(frames, frame);

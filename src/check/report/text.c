@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "check/report/parts.h"
 
 enum { LONGEST_SOURCE_LINE = 160, LONGEST_NAME = 200, MOST_CALLERS = 4 };
@@ -100,13 +101,12 @@ static void print_part(FILE *out, const json_t *part, const char *kind) {
 void report_print_finding(FILE *out, const json_t *finding) {
   char *text = NULL;
   size_t length = 0;
-  FILE *whole = open_memstream(&text, &length);
-  if (!whole) abort();
+  FILE *whole = fatal_memory_stream(&text, &length);
   print_part(whole, finding, report_text(finding, "kind"));
   const json_t *notes = json_object_get(finding, "notes");
   for (size_t i = 0; i < json_array_size(notes); i++)
     print_part(whole, json_array_get(notes, i), NULL);
-  if (fclose(whole) != 0) abort();
+  fclose(whole);
   fwrite(text, 1, length, out);
   free(text);
 }

@@ -40,6 +40,7 @@ static loops_words compiler(cc_build *b) {
 }
 
 static int run(cc_build *b, loops_words words, bool is_quiet) {
+  if (b->lacks_file) return CLI_FAILED;
   VEC_PUSH(b->arena, &words, NULL);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -62,7 +63,9 @@ static const char *stem_of(cc_build *b, const char *path) {
 static const char *temporary(cc_build *b, const char *path, const char *ending) {
   if (!*b->folder) {
     cli_temporary_name("cc", b->folder);
-    if (!mkdtemp(b->folder)) cli_fail(CLI_FAILED, "cannot make %s: %s", b->folder, strerror(errno));
+    if (!mkdtemp(b->folder))
+      b->lacks_file =
+          cli_fail(CLI_FAILED, "cannot make %s: %s; set TMPDIR", b->folder, strerror(errno));
   }
   const char *folder = plan_format(b->arena, "%s/%u", b->folder, b->files++);
   mkdir(folder, 0700);
@@ -72,7 +75,8 @@ static const char *temporary(cc_build *b, const char *path, const char *ending) 
 static const char *saved(cc_build *b, const char *path, const char *ending, const char *text) {
   const char *name = temporary(b, path, ending);
   diag error;
-  if (!file_write(name, text, strlen(text), &error)) cli_fail(CLI_FAILED, "%s", error.text);
+  if (!b->lacks_file && !file_write(name, text, strlen(text), &error))
+    b->lacks_file = cli_fail(CLI_FAILED, "%s; set TMPDIR", error.text);
   return name;
 }
 
@@ -142,8 +146,10 @@ int cc_compile(cc_build *b, const char *path, const loops_result *result, const 
   if (!result || !result->jobs) return compile_c(b, path, NULL, *object);
   const char *text = cc_source_text(b, path, result);
   if ((b->is_cuda ? compile_cuda : compile_c)(b, path, text, *object) == 0) return 0;
+  if (b->lacks_file) return CLI_FAILED;
   return cli_fail(CLI_FAILED,
-                  "%s: the parallel version does not compile, which is a fault in Margay; "
+                  "%s: the parallel version does not compile; unless the compiler lacked disk "
+                  "space or memory, that is a fault in Margay, and "
                   "`#pragma margay off` leaves a function alone",
                   path);
 }

@@ -11,6 +11,7 @@ typedef struct cc_build {
   bool is_cuda;
   char nvcc[PATH_MAX], folder[PATH_MAX]; // the second is temporary, and made on first use
   uint32_t files;                        // in it
+  bool lacks_file;                       // one could not be made, which has been said
 } cc_build;
 
 // The whole of a translated file, as --emit keeps it.

@@ -58,7 +58,8 @@ static int translate(cc_build *b, plan_context *c, const char *path, loops_resul
   loops_status status = loops_translate(c, path, &b->request->options, result);
   if (status == LOOPS_DONE) {
     if (b->request->explain) fputs(result->explanation, stdout);
-    fflush(stdout);
+    if (fflush(stdout) != 0 || ferror(stdout))
+      return cli_fail(CLI_FAILED, "cannot write to standard output");
     return cc_check(b, path, false);
   }
   if (status == LOOPS_NOT_PARSED && cc_check(b, path, true) == 0)

@@ -5,13 +5,14 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/auto/buffers.h"
 #include "device/auto/modules.h"
 #include "device/auto/open.h"
 
 void *auto_alloc(size_t bytes) {
   void *memory = calloc(1, bytes);
-  if (!memory) abort();
+  if (!memory) fatal_no_memory();
   return memory;
 }
 
@@ -19,7 +20,7 @@ void auto_tickets_add(auto_tickets *list, device_ticket ticket) {
   if (list->count == list->capacity) {
     list->capacity = MAX_OF(2 * list->capacity, 3U);
     device_ticket *items = reallocarray(list->items, list->capacity, sizeof ticket);
-    if (!items) abort();
+    if (!items) fatal_no_memory();
     list->items = items;
   }
   list->items[list->count++] = ticket;

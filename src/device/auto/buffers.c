@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/auto/cost.h"
 #include "device/auto/modules.h"
 
@@ -36,7 +37,7 @@ auto_buffer *auto_buffer_add(auto_device *a, uint64_t address, uint64_t bytes,
     (*old)->is_owned = false;
     auto_buffer_remove(a, *old);
   }
-  if (!tsearch(buffer, &a->buffers, compare)) abort();
+  if (!tsearch(buffer, &a->buffers, compare)) fatal_no_memory();
   return buffer;
 }
 

@@ -8,6 +8,7 @@
 #include <time.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/cpu/cache.h"
 #include "device/cpu/image.h"
 #include "device/cpu/strand.h"
@@ -135,7 +136,7 @@ static const host_code *obtain(const host_kernel *kernel, kernel_state *state,
 
 static const host_code *prepare(const host_kernel *kernel, void **place,
                                 const host_request *request, diag *error) {
-  if (!*place && !(*place = calloc(1, sizeof(kernel_state)))) abort();
+  if (!*place && !(*place = calloc(1, sizeof(kernel_state)))) fatal_no_memory();
   kernel_state *state = *place;
   const ir_grid *grid = request->grid;
   cpu_variant variant = {{grid->block[0], grid->block[1], grid->block[2]},

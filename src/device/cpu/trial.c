@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/fatal.h"
 #include "ir/analysis/values.h"
 
 enum {
@@ -96,7 +97,7 @@ const host_code *cpu_trial_prepare(cpu_trial *trial, const host_kernel *kernel,
   for (const cpu_trial_code *known = trial->codes; known; known = known->next)
     if (known->interpreted == interpreted) return &known->code;
   cpu_trial_code *own = malloc(sizeof *own);
-  if (!own) abort();
+  if (!own) fatal_no_memory();
   // Compiled code may pad its frames, and a launch's cannot grow later.
   *own = (cpu_trial_code){
       {run_timed, interpreted->scratch_bytes, 2 * interpreted->stack_bytes, &trial->is_over},

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/fatal.h"
 #include "device/gpu/open.h"
 #include "device/gpu/queue.h"
 
@@ -127,7 +128,7 @@ static bool find_gpu(gpu_device *gpu, diag *error) {
 
 device *gpu_open(const device_options *options, diag *error) {
   gpu_device *gpu = calloc(1, sizeof *gpu);
-  if (!gpu) abort();
+  if (!gpu) fatal_no_memory();
   if (!find_gpu(gpu, error)) {
     free(gpu);
     return NULL;

@@ -3,6 +3,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/fatal.h"
 #include "device/gpu/gpu.h"
 
 // The descriptor is only a number that nothing else has.
@@ -41,7 +42,7 @@ static int create(device *d, uint64_t bytes) {
   CUmemAllocationProp wanted = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
                                 .location = location_of(gpu)};
   gpu_physical *memory = malloc(sizeof *memory);
-  if (!memory) abort();
+  if (!memory) fatal_no_memory();
   int file = memory->file = eventfd(0, EFD_CLOEXEC);
   if (file < 0 || gpu_enter(gpu)->cuMemCreate(&memory->handle, bytes, &wanted, 0) != CUDA_SUCCESS) {
     if (file >= 0) close(file);

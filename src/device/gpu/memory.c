@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/gpu/gpu.h"
 #include "device/gpu/queue.h"
 
@@ -22,7 +23,7 @@ static gpu_block *find(const gpu_device *gpu, uint64_t address) {
 
 void gpu_add_block(gpu_device *gpu, gpu_block block) {
   gpu_block *kept = malloc(sizeof *kept);
-  if (!kept) abort();
+  if (!kept) fatal_no_memory();
   *kept = block;
   pthread_mutex_lock(&gpu->lock);
   // One that is in the way went with an earlier context.
@@ -31,7 +32,7 @@ void gpu_add_block(gpu_device *gpu, gpu_block block) {
     tdelete(stale, &gpu->blocks, compare);
     free(stale);
   }
-  if (!tsearch(kept, &gpu->blocks, compare)) abort();
+  if (!tsearch(kept, &gpu->blocks, compare)) fatal_no_memory();
   gpu->array_count += block.array != NULL;
   pthread_mutex_unlock(&gpu->lock);
 }

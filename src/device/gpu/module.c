@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/gpu/gpu.h"
 #include "device/gpu/queue.h"
 
@@ -75,7 +76,7 @@ device_module *gpu_load(device *d, const ptx_module *source, diag *error) {
   const gpu_driver *cu = gpu_enter(gpu);
   uint32_t count = ptx_module_symbols(source)->symbols.count;
   device_module *module = calloc(1, sizeof *module + count * sizeof(device_kernel));
-  if (!module) abort();
+  if (!module) fatal_no_memory();
   *module = (device_module){
       gpu, source, .prints = imports(source, "vprintf") || imports(source, "__assertfail")};
   if (imports(source, "malloc")) gpu->needs_reset = true;

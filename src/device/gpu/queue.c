@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/gpu/events.h"
 #include "device/host/thread.h"
 
@@ -71,7 +72,7 @@ static void note_exit(void) {
 
 gpu_queue *gpu_queue_open(gpu_device *gpu) {
   gpu_queue *q = calloc(1, sizeof *q);
-  if (!q) abort();
+  if (!q) fatal_no_memory();
   q->gpu = gpu;
   q->lock = (pthread_mutex_t)PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
   pthread_cond_init(&q->has_work, NULL);
@@ -305,7 +306,9 @@ static void start_watching(gpu_queue *q) {
   if (q->is_asleep) pthread_cond_signal(&q->has_work);
   if (q->has_thread) return;
   q->has_thread = true;
-  if (!host_thread_start(&q->thread, watch, q) || atexit(note_exit) != 0) abort();
+  if (!host_thread_start(&q->thread, watch, q))
+    fatal("cannot start a thread; raise the limit on processes");
+  if (atexit(note_exit) != 0) fatal_no_memory();
   pthread_setname_np(q->thread, "margay-gpu");
 }
 
@@ -337,7 +340,7 @@ void gpu_queue_submit(gpu_queue *q, const gpu_step *step, device_completion comp
   const gpu_driver *cu = gpu_enter(q->gpu);
   device_order *order = completion.order ? completion.order : &(device_order){0};
   work *w = calloc(1, sizeof *w + order->link_count * sizeof *w->waits);
-  if (!w) abort();
+  if (!w) fatal_no_memory();
   w->completion = completion;
   w->name = step->name;
   pthread_mutex_lock(&q->lock);

@@ -3,13 +3,14 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 
 void host_extents_give(host_extents *e, uint64_t start, uint64_t bytes) {
   if (!bytes) return;
   if (e->count == e->capacity) {
     e->capacity = e->capacity * 2 + 16;
     host_extent *larger = realloc(e->items, e->capacity * sizeof *larger);
-    if (!larger) abort();
+    if (!larger) fatal_no_memory();
     e->items = larger;
   }
   e->items[e->count++] = (host_extent){start, bytes};

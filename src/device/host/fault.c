@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/sanitizer.h"
 
 enum { SIGNAL_STACK_BYTES = 256 * 1024, MAX_LAYERS = 8 };
@@ -111,7 +112,7 @@ static void free_signal_stack(void *stack) {
 
 static void create_keys(void) {
   if (pthread_key_create(&catcher_key, NULL) || pthread_key_create(&stack_key, free_signal_stack))
-    abort();
+    fatal("the process has no thread-specific keys left");
 }
 
 void host_fault_install(void) {

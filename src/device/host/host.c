@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/launch.h"
 #include "device/host/machine.h"
 #include "device/host/mapping.h"
@@ -128,7 +129,7 @@ device *host_open(const char *name, const host_engine *engine, const device_opti
   host_memory *memory = host_memory_open(options->monitor, error);
   if (!memory) return NULL;
   host_device *host = calloc(1, sizeof *host + threads * sizeof(host_seat));
-  if (!host) abort();
+  if (!host) fatal_no_memory();
   host->base = (device){.ops = &host_ops, .name = name, .threads = threads};
   host->engine = engine;
   host->options = *options;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/dispatch.h"
 #include "device/host/monitored.h"
 #include "device/host/nested/family.h"
@@ -18,7 +19,7 @@ static void keep_first_failure(host_launch *launch, const device_result *result)
   pthread_mutex_lock(&launch->result_lock);
   if (!launch->failure) {
     launch->failure = malloc(sizeof *result);
-    if (!launch->failure) abort();
+    if (!launch->failure) fatal_no_memory();
     *launch->failure = *result;
     launch->has_failed = true;
   }
@@ -158,7 +159,7 @@ void host_launch_submit(device *d, const device_launch *request, device_completi
   size_t params_at = sizeof(host_launch) + d->threads * sizeof(host_range);
   size_t bytes = align_up(params_at + param_bytes + PARAMS_MARGIN, HOST_CACHE_LINE);
   host_launch *launch = aligned_alloc(HOST_CACHE_LINE, bytes);
-  if (!launch) abort();
+  if (!launch) fatal_no_memory();
   grid.params = (uint8_t *)launch + params_at;
   if (param_bytes) memcpy((uint8_t *)launch + params_at, request->params, param_bytes);
   *launch = (host_launch){.job = {.ops = &launch_ops, .level = level_of(request->priority)},

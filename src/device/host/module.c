@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/polls.h"
 
 enum { ALLOCATION_ALIGNMENT = 512, MONITORED_GAP = 1024 };
@@ -54,7 +55,7 @@ static void initialise(const device_module *module, uint32_t symbol) {
 
 static device_kernel *new_kernel(device_module *module, uint32_t symbol) {
   device_kernel *kernel = calloc(1, sizeof *kernel);
-  if (!kernel) abort();
+  if (!kernel) fatal_no_memory();
   kernel->module = module;
   kernel->view =
       (host_kernel){.source = module->source, .symbol = symbol, .options = &module->host->options};
@@ -65,7 +66,7 @@ static device_kernel *new_kernel(device_module *module, uint32_t symbol) {
 device_module *host_module_load(device *d, const ptx_module *source, diag *error) {
   uint32_t count = symbol_count(source);
   device_module *module = calloc(1, sizeof *module + count * sizeof(uint64_t));
-  if (!module) abort();
+  if (!module) fatal_no_memory();
   module->host = host_of(d);
   module->source = source;
   module->users = 1;

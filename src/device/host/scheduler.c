@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/fault.h"
 #include "device/host/machine.h"
 #include "device/host/queue.h"
@@ -298,7 +299,7 @@ void host_scheduler_wait(host_scheduler *s, bool (*ready)(void *context), void *
 
 host_scheduler *host_scheduler_open(unsigned seats) {
   host_scheduler *s = aligned_alloc(HOST_CACHE_LINE, sizeof *s + seats * sizeof(seat));
-  if (!s) abort();
+  if (!s) fatal_no_memory();
   *s = (host_scheduler){.seat_count = seats};
   host_short_lock_init(&s->lock);
   host_short_lock_init(&s->sleepers_lock);

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/machine.h"
 #include "device/host/sanitizer.h"
 #include "device/host/thread.h"
@@ -78,7 +79,7 @@ static size_t capacity_for(size_t bytes, size_t before) {
 // replace each other's slots for ever.
 static host_slot *create(host_slots *pool, const host_slot_needs *needs, host_slot *replaced) {
   host_slot *slot = calloc(1, sizeof *slot);
-  if (!slot) abort();
+  if (!slot) fatal_no_memory();
   slot->scratch_capacity =
       capacity_for(needs->scratch_bytes, replaced ? replaced->scratch_capacity : 0);
   slot->local_capacity = capacity_for(needs->local_bytes, replaced ? replaced->local_capacity : 0);

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
+
 static void make_room(host_text *text, size_t more) {
   if (text->length + more < text->capacity) return;
   text->capacity = (text->length + more) * 2 + 64;
   char *larger = realloc(text->characters, text->capacity);
-  if (!larger) abort();
+  if (!larger) fatal_no_memory();
   text->characters = larger;
 }
 

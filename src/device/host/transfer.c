@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/bypass.h"
 #include "device/host/host.h"
 #include "device/host/share.h"
@@ -144,7 +145,7 @@ void host_transfer_submit(device *d, const device_transfer *transfer,
   uint64_t units = divide_up(total_bytes(&t), UNIT_BYTES);
   unsigned width = (unsigned)MIN_OF(units / 2, d->threads);
   transfer_job *self = aligned_alloc(HOST_CACHE_LINE, sizeof *self + width * sizeof(host_range));
-  if (!self) abort();
+  if (!self) fatal_no_memory();
   self->job = (host_job){.ops = &transfer_ops, .level = HOST_LEVEL_TRANSFER, .width = width};
   self->transfer = t;
   self->completion = completion;

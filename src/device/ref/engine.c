@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "device/host/engine.h"
 #include "device/ref/warp.h"
 
@@ -131,7 +132,7 @@ static void forget(void *state) {
 
 static kernel_state *decode(const host_kernel *kernel, diag *error) {
   kernel_state *state = calloc(1, sizeof *state);
-  if (!state) abort();
+  if (!state) fatal_no_memory();
   if (!ref_decode(&state->program, kernel->program, error)) {
     forget(state);
     return NULL;

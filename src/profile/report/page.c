@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/fatal.h"
 #include "base/file.h"
 #include "page.inc"
 #include "profile/report/parts.h"
@@ -41,7 +42,7 @@ static json_t *read_sources(const profile_entries *entries) {
 // No text of the user's can end the element that it is in.
 static void write_data(FILE *out, json_t *data) {
   char *text = json_dumps(data, JSON_COMPACT | JSON_REAL_PRECISION(DIGITS));
-  if (!text) abort();
+  if (!text) fatal_no_memory();
   for (const char *c = text; *c; c++) *c == '<' ? fputs("\\u003c", out) : fputc(*c, out);
   free(text);
   json_decref(data);
@@ -63,8 +64,7 @@ static const char *write_until(FILE *out, const char *text, const char *mark) {
 
 char *profile_page(const json_t *document, const profile_entries *entries, size_t *size) {
   char *page = NULL;
-  FILE *out = open_memstream(&page, size);
-  if (!out) abort();
+  FILE *out = fatal_memory_stream(&page, size);
   const char *rest = write_until(out, page_html, "@STYLE@");
   fputs(page_css, out);
   rest = write_until(out, rest, "@DATA@");
@@ -73,6 +73,6 @@ char *profile_page(const json_t *document, const profile_entries *entries, size_
   rest = write_until(out, rest, "@SCRIPT@");
   fputs(page_js, out);
   fputs(rest, out);
-  if (fclose(out) != 0) abort();
+  fclose(out);
   return page;
 }

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "base/file.h"
 #include "profile/report/parts.h"
 
@@ -9,7 +10,7 @@ enum { DIGITS = 7 };
 
 static bool save_json(const char *path, const json_t *document, diag *error) {
   char *text = json_dumps(document, JSON_INDENT(2) | JSON_REAL_PRECISION(DIGITS));
-  if (!text) abort();
+  if (!text) fatal_no_memory();
   size_t length = strlen(text);
   text[length] = '\n';
   bool is_saved = file_write(path, text, length + 1, error);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "ir/execute.h"
 #include "ptx/counters/inline.h"
 #include "ptx/counters/insert.h"
@@ -156,10 +157,9 @@ static void insert_all(ptx_module *linked, ir_program *program, const ptx_probe_
 static ptx_module *reopen(const ir_program *program, const char *name, diag *error) {
   char *text = NULL, new_name[sizeof(diag)];
   size_t length = 0;
-  FILE *out = open_memstream(&text, &length);
-  if (!out) abort();
+  FILE *out = fatal_memory_stream(&text, &length);
   ptx_print_module(out, program);
-  if (fclose(out) != 0) abort();
+  fclose(out);
   snprintf(new_name, sizeof new_name, "%s with probes", name);
   ptx_module *module = ptx_module_open(&(ptx_text){new_name, text, length, true}, 1, error);
   free(text);

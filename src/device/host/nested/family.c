@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/fatal.h"
 #include "device/host/thread.h"
 #include "device/host/transfer.h"
 
@@ -47,7 +48,7 @@ static host_family *lock_family(host_launch *launch) {
   pthread_mutex_lock(&launch->result_lock);
   if (!launch->family) {
     launch->family = calloc(1, sizeof *launch->family);
-    if (!launch->family) abort();
+    if (!launch->family) fatal_no_memory();
     launch->family->parent = launch;
     host_short_lock_init(&launch->family->lock);
   }
