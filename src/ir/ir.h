@@ -7,6 +7,7 @@
 // Everything in a program lives in its arena, and one thread changes it at a time.
 #pragma once
 
+#include "base/map.h"
 #include "base/vec.h"
 #include "ir/form.h"
 #include "ir/module.h"
@@ -130,6 +131,7 @@ typedef struct ir_program {
   arena arena;
   const ir_module *module;
   VEC(ir_function *) functions; // the kernel first, then all that it can reach
+  map by_symbol;                // the same functions
   VEC(ir_source) sources;
   // Set by ir_lower.
   uint32_t shared_bytes;   // of the static shared variables
@@ -160,6 +162,7 @@ bool ir_verify(const ir_program *program, const ir_function *function, diag *err
 
 // NULL where the symbol has no body in this program.
 ir_function *ir_find_function(const ir_program *program, uint32_t symbol);
+void ir_add_function(ir_program *program, ir_function *function);
 void ir_program_free(ir_program *program);
 
 // The body may remove `instr` or insert before it.

@@ -3,10 +3,13 @@
 #include "ir/ir.h"
 
 ir_function *ir_find_function(const ir_program *program, uint32_t symbol) {
-  VEC_EACH (function, &program->functions) {
-    if ((*function)->symbol == symbol) return *function;
-  }
-  return NULL;
+  return (ir_function *)map_get(&program->by_symbol, &symbol, sizeof symbol);
+}
+
+void ir_add_function(ir_program *program, ir_function *function) {
+  VEC_PUSH(&program->arena, &program->functions, function);
+  *map_insert(&program->arena, &program->by_symbol, &function->symbol, sizeof function->symbol) =
+      (uintptr_t)function;
 }
 
 void ir_program_free(ir_program *program) {

@@ -76,7 +76,7 @@ static bool load_function(loader *l, uint32_t symbol, diag *error) {
   if (l->is_tried[symbol] || !l->module->definitions.items[symbol].body) return true;
   l->is_tried[symbol] = true;
   ir_function *function = ptx_parse_function(l->program, symbol, &l->sources, false, error);
-  if (function) VEC_PUSH(&l->program->arena, &l->program->functions, function);
+  if (function) ir_add_function(l->program, function);
   return function != NULL;
 }
 

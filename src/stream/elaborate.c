@@ -289,20 +289,14 @@ static ends composite_of(elaborator *e, lowering *l, const syntax *s, ends decla
   return result;
 }
 
-static const syntax *stream_named(const syntax *program, const char *name) {
-  VEC_EACH (s, &program->list)
-    if ((*s)->kind >= SYNTAX_FILTER && (*s)->kind <= SYNTAX_FEEDBACK &&
-        strcmp((*s)->text, name) == 0)
-      return *s;
-  return NULL;
-}
-
 static ends elaborate(elaborator *e, lowering *l, const syntax *use, const stream_type *upstream) {
   if (use->kind == SYNTAX_REFUSED) lower_refuse(l, use);
-  const syntax *s = use->kind == SYNTAX_USE ? stream_named(l->program, use->text) : use;
+  const syntax *s =
+      use->kind == SYNTAX_USE ? syntax_member(l->a, l->program, SYNTAX_USE, use->text) : use;
   if (!s) return built_in(e, l, use, upstream);
   if (++e->depth > STREAM_MOST_NESTING)
     stream_fail(l->c, use->line, "streams are nested more than %d deep", STREAM_MOST_NESTING);
+  lower_enter(l, use);
   lowering inner = e->top;
   if (s == use) inner.scope = l->scope, inner.level = l->level;
   inner.level += s->kind == SYNTAX_FILTER;
@@ -320,12 +314,8 @@ static ends elaborate(elaborator *e, lowering *l, const syntax *use, const strea
   if (s->a) result.input = lower_type(&inner, s->a), result.output = lower_type(&inner, s->b);
   result = s->kind == SYNTAX_FILTER ? filter_of(e, &inner, s, result)
                                     : composite_of(e, &inner, s, result, upstream);
-  e->depth--;
+  e->depth--, l->c->depth--;
   return result;
-}
-
-static bool is_use_of(const syntax *s, const void *name) {
-  return syntax_is(s, SYNTAX_USE, name);
 }
 
 // Of those that take no arguments and that no other adds: a void->void one, the one that has the
@@ -336,12 +326,12 @@ static const syntax *top_of(stream_compiler *c, const syntax *program) {
   VEC_EACH (item, &program->list) {
     const syntax *s = *item;
     if (s->kind < SYNTAX_FILTER || s->kind > SYNTAX_FEEDBACK) continue;
-    if (stream_named(program, s->text) != s)
+    if (syntax_member(c->arena, program, SYNTAX_USE, s->text) != s)
       stream_fail(c, s->line, "there is a stream %s already", s->text);
     bool is_closed = syntax_is(s->a, SYNTAX_TYPE, "void") && syntax_is(s->b, SYNTAX_TYPE, "void");
     int rank =
         2 * is_closed + (strcmp(basename(c->file), plan_format(c->arena, "%s.str", s->text)) == 0);
-    if (!s->list.count && rank >= best_rank && !syntax_any(program, is_use_of, s->text))
+    if (!s->list.count && rank >= best_rank && !syntax_uses(c->arena, program, s->text))
       best = s, best_rank = rank;
   }
   if (!best)

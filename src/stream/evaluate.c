@@ -138,9 +138,12 @@ static stream_flow execute(stream_run *r, plan_stmt *s) {
 }
 
 stream_flow stream_try(stream_run *r, plan_block block) {
-  uint64_t steps = r->c->steps;
-  r->c->steps = 0; // a trial has a limit of its own
+  // A trial has a limit of its own, and so have all trials together.
+  uint64_t steps = r->c->steps,
+           start = r->c->trial_steps > STREAM_MOST_STEPS ? MOST_TRIAL_STEPS : 0;
+  r->c->steps = start;
   stream_flow flow = stream_execute(r, block);
+  r->c->trial_steps += r->c->steps - start;
   r->c->steps = steps;
   return flow;
 }

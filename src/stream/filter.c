@@ -66,7 +66,7 @@ static void freeze_fields(lowering *l, const lower_symbol *outside) {
     bool is_fixed = symbol->value.type->kind <= TYPE_COMPLEX;
     VEC_EACH (member, &l->filter->list)
       if ((*member)->kind == SYNTAX_FUNCTION && strcmp((*member)->text, "init") != 0)
-        is_fixed = is_fixed && !syntax_assigns(*member, symbol->name);
+        is_fixed = is_fixed && !syntax_assigns(l->a, *member, symbol->name);
     symbol->value.is_frozen |= is_fixed;
   }
 }
@@ -188,8 +188,8 @@ const stream_filter *stream_make_filter(lowering *l, const syntax *s, const char
   const lower_symbol *outside = l->members;
   lower_initialise(l, s->d);
   freeze_fields(l, outside);
-  draft drafts[] = {{.syntax = lower_function_named(s->d, "work")},
-                    {.syntax = lower_function_named(s->d, "prework")}};
+  draft drafts[] = {{.syntax = syntax_member(l->a, s->d, SYNTAX_FUNCTION, "work")},
+                    {.syntax = syntax_member(l->a, s->d, SYNTAX_FUNCTION, "prework")}};
   if (!drafts[0].syntax) stream_fail(l->c, s->line, "filter %s has no work function", name);
   uint32_t count = drafts[1].syntax ? 2 : 1;
   plan_vars written = {0};

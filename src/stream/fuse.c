@@ -6,7 +6,8 @@
 #include "base/bits.h"
 #include "stream/parts.h"
 
-enum { MOST_PASSES = 16 };
+// A merge measures all the nodes again. After so many in all, only small kernels are made.
+enum { MOST_PASSES = 16, MOST_MEASURED = 1 << 24, FEW_NODES = 64 };
 
 static int64_t size_of(const stream_node *node) {
   if (node->filter) return (int64_t)node->filter->work->size;
@@ -95,7 +96,7 @@ static bool has_only_empty_channels(const stream_part *from, const stream_part *
 typedef struct fuser {
   stream_graph *g;
   const stream_target *target;
-  uint64_t visit;
+  uint64_t visit, measured;
   stream_parts stack;
   bool has_merged;
 } fuser;
@@ -127,6 +128,7 @@ static bool has_filters(const stream_part *part) {
 
 static bool is_allowed(const fuser *f, const stream_part *from, const stream_part *to) {
   if (from == to || from->kind != PLAN_KERNEL || to->kind != PLAN_KERNEL) return false;
+  if (f->measured > MOST_MEASURED && from->nodes.count + to->nodes.count > FEW_NODES) return false;
   return !(f->target->without &
            (has_filters(from) && has_filters(to) ? PLAN_FUSION : PLAN_INDEXING));
 }
@@ -135,7 +137,8 @@ static void claim(stream_part *part) {
   VEC_EACH (node, &part->nodes) (*node)->part = part;
 }
 
-static void try_merging(fuser *f, stream_part *from, stream_part *to) {
+// If `from` feeds `to` it cannot also wait for it, which saves a search of all that is upstream.
+static void try_merging(fuser *f, stream_part *from, stream_part *to, bool feeds) {
   int64_t items = stream_gcd(from->items, to->items), widest = plan_widest_item(f->target->gpu);
   double size = (double)from->size * (double)(from->items / items) +
                 (double)to->size * (double)(to->items / items);
@@ -152,8 +155,9 @@ static void try_merging(fuser *f, stream_part *from, stream_part *to) {
   }
   claim(&merged);
   stream_measure(&merged);
+  f->measured += merged.nodes.count;
   claim(from), claim(to);
-  if (merged.width <= widest && !has_detour(f, from, to) && !has_detour(f, to, from)) {
+  if (merged.width <= widest && !has_detour(f, from, to) && (feeds || !has_detour(f, to, from))) {
     stream_nodes nodes = from->nodes;
     nodes.count = 0;
     VEC_EACH (node, &merged.nodes) VEC_PUSH(f->g->c->arena, &nodes, *node);
@@ -174,7 +178,7 @@ static void merge_siblings(fuser *f, const stream_channel *channel) {
   for (uint32_t i = 1; i < channel->readers.count; i++) {
     const stream_port *one = channel->readers.items[i - 1], *other = channel->readers.items[i];
     if (one->rate && stream_started(one) == stream_started(other))
-      try_merging(f, one->node->part, other->node->part);
+      try_merging(f, one->node->part, other->node->part, false);
   }
 }
 
@@ -190,7 +194,7 @@ void stream_fuse(stream_graph *g, const stream_target *target) {
     f.has_merged = false;
     for (size_t i = 0; i < count; i++)
       if (order[i]->to->node->part)
-        try_merging(&f, order[i]->original->from->node->part, order[i]->to->node->part);
+        try_merging(&f, order[i]->original->from->node->part, order[i]->to->node->part, true);
     for (size_t i = 0; i < count && !f.has_merged; i++) merge_siblings(&f, order[i]);
   }
 }

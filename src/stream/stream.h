@@ -12,6 +12,7 @@ enum {
   STREAM_MOST_SOURCE_BYTES = 16 << 20,
   STREAM_MOST_NESTING = 256,     // of brackets and statements, and of streams
   STREAM_MOST_HEIGHT = 2000,     // of an expression's tree
+  STREAM_MOST_DEPTH = 2500,      // of all those together, through calls and streams
   STREAM_MOST_NODES = 100000,    // filters, splitters and joiners
   STREAM_MOST_BRANCHES = 2000,   // of a split-join
   STREAM_MOST_WORDS = 1 << 26,   // in an array, or through a channel in one iteration
@@ -29,7 +30,8 @@ typedef struct stream_compiler {
   VEC(const char *) strings; // that the program prints
   plan_text printed;         // by code that has run while compiling
   map filters;               // by the hash of their code, so that equal ones share it
-  uint64_t cells, lowered, steps;
+  uint64_t cells, lowered, steps, trial_steps;
+  uint32_t depth;
 } stream_compiler;
 
 _Noreturn void stream_fail(stream_compiler *c, uint32_t line, const char *format, ...)

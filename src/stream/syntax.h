@@ -55,6 +55,7 @@ struct syntax {
   bool is_late;
   const syntax *a, *b, *c, *d;
   VEC(const syntax *) list;
+  struct syntax_index *index; // made by the first search that needs it
 };
 
 // A sequence of the program's declarations.
@@ -64,6 +65,11 @@ typedef bool syntax_test(const syntax *s, const void *context);
 // Whether the test holds anywhere in the tree, which may be NULL.
 bool syntax_any(const syntax *s, syntax_test *test, const void *context);
 // Whether something of that name is assigned to, or a part of it.
-bool syntax_assigns(const syntax *s, const char *name);
+bool syntax_assigns(arena *a, const syntax *s, const char *name);
+// Whether a stream of that name is added anywhere in the tree.
+bool syntax_uses(arena *a, const syntax *s, const char *name);
+// The first of that name in the list of `s`, which may be NULL. The kind is SYNTAX_FUNCTION,
+// SYNTAX_STRUCT, or SYNTAX_USE for any stream.
+const syntax *syntax_member(arena *a, const syntax *s, syntax_kind kind, const char *name);
 bool syntax_is(const syntax *s, syntax_kind kind, const char *text);
 bool syntax_has(const syntax *s, syntax_kind kind);

@@ -142,9 +142,9 @@ static stream_cell called(stream_run *r, const plan_expr *e, stream_cell *x, boo
   if (!is_known) return unknown;
   char room[STREAM_NUMBER_BYTES];
   if (f == &stream_print && !r->is_trial) {
-    plan_write(r->c->arena, &r->c->printed, "%s",
-               stream_show(r->c, x[0].integer, x[1].integer, room));
-    r->c->steps += 100;
+    const char *text = stream_show(r->c, x[0].integer, x[1].integer, room);
+    plan_write(r->c->arena, &r->c->printed, "%s", text);
+    r->c->steps += 100 + 8 * strlen(text); // so that the limit on steps is one on memory too
   }
   if (f == &stream_truncate)
     return integer(isnan(x[0].real) ? 0 : (int64_t)fmax(fmin(x[0].real, INT32_MAX), INT32_MIN));

@@ -11,6 +11,7 @@
 
 #include "base/file.h"
 #include "cli/cc/build.h"
+#include "cli/cc/stack.h"
 #include "cli/cli.h"
 #include "cli/models.h"
 
@@ -55,6 +56,7 @@ static int translate(cc_build *b, plan_context *c, const char *path, loops_resul
   if (!S_ISREG(file.st_mode) || file.st_size > MOST_SOURCE_BYTES)
     return cli_fail(CLI_FAILED, "%s is not a file of at most %d MiB", path,
                     MOST_SOURCE_BYTES >> 20);
+  cc_guard_stack(path);
   loops_status status = loops_translate(c, path, &b->request->options, result);
   if (status == LOOPS_DONE) {
     if (b->request->explain) fputs(result->explanation, stdout);

@@ -140,13 +140,15 @@ static void finish(inliner *in, node *caller) {
 
 static void drop_uncalled(const inliner *in) {
   __auto_type functions = &in->program->functions;
-  functions->count = 1;
+  functions->count = 0;
+  in->program->by_symbol = (map){0};
+  ir_add_function(in->program, functions->items[0]);
   for (uint32_t i = 0; i < functions->count; i++) {
     IR_EACH_IN_FUNCTION (instr, functions->items[i]) {
       node *callee = callee_of(in, instr);
       if (!callee || callee->is_called) continue;
       callee->is_called = true;
-      functions->items[functions->count++] = callee->function;
+      ir_add_function(in->program, callee->function);
     }
   }
 }

@@ -194,7 +194,7 @@ static void open_loop(lowerer *l, CXCursor cursor, CXCursor test, CXCursor step,
   lower_add(l, loop);
 }
 
-void lower_loop(lowerer *l, CXCursor loop) {
+static void any_loop(lowerer *l, CXCursor loop) {
   if (loop.kind != CXCursor_ForStmt) {
     loops_cursors parts = loops_children(l->arena, loop);
     bool is_do = loop.kind == CXCursor_DoStmt;
@@ -212,4 +212,11 @@ void lower_loop(lowerer *l, CXCursor loop) {
   else
     open_loop(l, loop, parts[1], parts[2], parts[3]);
   l->scope.count = mark;
+}
+
+void lower_loop(lowerer *l, CXCursor loop) {
+  enum { MOST_LOOPS = 16 }; // each is analysed with all that are inside it
+  if (++l->loops > MOST_LOOPS) lower_refuse(l, loop, "is inside %d other loops", MOST_LOOPS);
+  any_loop(l, loop);
+  l->loops--;
 }

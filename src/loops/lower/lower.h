@@ -38,7 +38,7 @@ typedef struct lowerer {
   loops_cursors calls;     // the functions that are being lowered
   const plan_expr *result; // of the innermost, if it is being inlined
   bool is_in_function;     // one that stays a function, and so cannot reach outside
-  uint32_t line, depth, steps;
+  uint32_t line, depth, loops, steps;
 } lowerer;
 
 __attribute__((noreturn, format(printf, 3, 4))) void lower_refuse(lowerer *l, CXCursor cursor,

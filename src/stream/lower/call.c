@@ -4,7 +4,7 @@
 #include "plan/walk.h"
 #include "stream/lower/lower.h"
 
-enum { MOST_CALL_DEPTH = 32 };
+enum { MOST_CALL_DEPTH = 32, MOST_ELSES = 64 };
 
 struct lower_call {
   const lower_call *outer;
@@ -13,13 +13,6 @@ struct lower_call {
   plan_var *returned; // set by a return inside a loop
   uint32_t depth;
 };
-
-const syntax *lower_function_named(const syntax *members, const char *name) {
-  if (!members) return NULL;
-  VEC_EACH (member, &members->list)
-    if (syntax_is(*member, SYNTAX_FUNCTION, name)) return *member;
-  return NULL;
-}
 
 static plan_stmt *jump(lowering *l) {
   return plan_new_stmt(l->a, (plan_stmt){.kind = PLAN_BREAK});
@@ -50,15 +43,15 @@ static bool ends_in_break(plan_block block) {
 }
 
 // Takes away the returns that nothing follows, after making an else of what follows an early one.
-static void drop_last_returns(arena *a, plan_block *block) {
-  for (uint32_t i = 0; i < block->count; i++) {
+static void drop_last_returns(arena *a, plan_block *block, uint32_t depth) {
+  for (uint32_t i = 0; depth < MOST_ELSES && i < block->count; i++) {
     plan_stmt *s = block->items[i];
     if (s->kind == PLAN_BREAK) block->count = i;
     if (s->kind != PLAN_IF || (i + 1 < block->count && !ends_in_break(s->body))) continue;
     plan_append(a, &s->other, plan_part(*block, i + 1, block->count));
     block->count = i + 1;
-    drop_last_returns(a, &s->body);
-    drop_last_returns(a, &s->other);
+    drop_last_returns(a, &s->body, depth + 1);
+    drop_last_returns(a, &s->other, depth + 1);
   }
 }
 
@@ -73,7 +66,7 @@ static void inline_body(lowering *l, lower_call *call) {
   l->call = outer.call, l->is_in_loop = outer.is_in_loop, l->is_immediate = outer.is_immediate;
   if (call->returned)
     lower_emit(l, plan_assign(l->a, plan_ref(l->a, call->returned), plan_number(l->a, 0)));
-  drop_last_returns(l->a, &body);
+  drop_last_returns(l->a, &body, 0);
   if (plan_block_jumps(body, PLAN_BREAK)) {
     VEC_PUSH(l->a, &body, jump(l));
     lower_emit(l, plan_new_stmt(l->a, (plan_stmt){PLAN_WHILE, call->function->line,
@@ -91,7 +84,7 @@ void lower_parameter(lowering *l, const syntax *parameter, uint32_t line, lowere
                      const syntax *user) {
   const stream_type *type = lower_type_like(l, parameter->a, value.type);
   value = lower_convert(l, line, value, type);
-  bool is_written = syntax_assigns(user, parameter->text), is_literal = true;
+  bool is_written = syntax_assigns(l->a, user, parameter->text), is_literal = true;
   for (uint32_t i = 0; i < type->leaves; i++) is_literal &= value.leaves[i]->op <= PLAN_REAL;
   // A stream gets a copy of an array only if it writes to it.
   bool is_shared = type->kind == TYPE_ARRAY && (user->kind == SYNTAX_FUNCTION || !is_written);
@@ -104,9 +97,9 @@ void lower_parameter(lowering *l, const syntax *parameter, uint32_t line, lowere
 }
 
 lowered lower_call_of(lowering *l, const syntax *s) {
-  const syntax *function = lower_function_named(l->filter, s->text);
+  const syntax *function = syntax_member(l->a, l->filter, SYNTAX_FUNCTION, s->text);
   lower_symbol *caller = l->scope, *own = function ? l->members : l->statics;
-  if (!function) function = lower_function_named(l->program, s->text);
+  if (!function) function = syntax_member(l->a, l->program, SYNTAX_FUNCTION, s->text);
   if (!function && strchr(s->text, '.'))
     stream_fail(l->c, s->line,
                 "there is no helper function %s; teleport messages are not supported", s->text);

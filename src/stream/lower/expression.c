@@ -113,11 +113,8 @@ static lowered operation(lowering *l, const syntax *s) {
   return lower_binary(l, s->line, s->text, left, lower_expression(l, s->b));
 }
 
-lowered lower_expression(lowering *l, const syntax *s) {
+static lowered value_of(lowering *l, const syntax *s) {
   arena *a = l->a;
-  if (++l->c->lowered > STREAM_MOST_LOWERED)
-    stream_fail(l->c, s->line, "the program expands to more than %d operations",
-                STREAM_MOST_LOWERED);
   switch (s->kind) {
   case SYNTAX_INT:
     return lower_scalar(l, &type_int, plan_integer(a, &plan_int, (int64_t)s->number));
@@ -145,6 +142,13 @@ lowered lower_expression(lowering *l, const syntax *s) {
   case SYNTAX_LIST: stream_fail(l->c, s->line, "type mismatch: a list in braces is for an array");
   default: lower_refuse(l, s);
   }
+}
+
+lowered lower_expression(lowering *l, const syntax *s) {
+  lower_enter(l, s);
+  lowered value = value_of(l, s);
+  l->c->depth--;
+  return value;
 }
 
 void lower_effect(lowering *l, const syntax *s) {

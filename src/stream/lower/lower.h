@@ -141,7 +141,6 @@ lowered lower_builtin(lowering *l, const syntax *s);
 const char *lower_string_now(lowering *l, const syntax *s);
 
 // call.c
-const syntax *lower_function_named(const syntax *members, const char *name);
 lowered lower_call_of(lowering *l, const syntax *s);
 // The body of init, prework or work.
 void lower_body(lowering *l, const syntax *function);
@@ -153,6 +152,9 @@ void lower_parameter(lowering *l, const syntax *parameter, uint32_t line, lowere
                      const syntax *user);
 
 // statement.c
+// Goes one level into the syntax, within the limits. The caller lowers the compiler's `depth`
+// again.
+void lower_enter(lowering *l, const syntax *s);
 void lower_statement(lowering *l, const syntax *s);
 // perform.c
 // Lowers and runs a statement at once. `builder`, if there is one, takes those that build a graph.

@@ -22,7 +22,8 @@ static void perform_loop(lowering *l, const syntax *s, lower_builder *builder) {
   bool was_in_loop = l->is_in_loop;
   l->is_in_loop = true;
   for (bool is_first = true; (is_first && s->is_late) || is_true(l, s->b); is_first = false) {
-    if (++l->c->lowered > STREAM_MOST_LOWERED)
+    // This is met before the limit itself, unless a turn is very long.
+    if (++l->c->lowered > STREAM_MOST_LOWERED - STREAM_MOST_LOWERED / 64)
       stream_fail(l->c, s->line, "this loop has not ended at compile time");
     lower_symbol *scope = l->scope;
     if (lower_perform(l, s->d, builder) == STREAM_BREAKS) break;
@@ -35,6 +36,7 @@ static void perform_loop(lowering *l, const syntax *s, lower_builder *builder) {
 static stream_flow follow(lowering *l, const syntax *s, lower_builder *builder) {
   stream_flow flow = STREAM_ON;
   lower_symbol *scope = l->scope;
+  l->c->depth++; // which is tested at the next expression or stream
   if (s->kind == SYNTAX_LOOP) perform_loop(l, s, builder);
   if (s->kind == SYNTAX_IF) {
     const syntax *taken = is_true(l, s->a) ? s->b : s->c;
@@ -43,6 +45,7 @@ static stream_flow follow(lowering *l, const syntax *s, lower_builder *builder) 
   for (uint32_t i = 0; i < s->list.count && flow == STREAM_ON; i++)
     flow = lower_perform(l, s->list.items[i], builder);
   if (s->kind != SYNTAX_SEQUENCE) l->scope = scope;
+  l->c->depth--;
   return flow;
 }
 
@@ -68,7 +71,7 @@ void lower_initialise(lowering *l, const syntax *members) {
     if ((*member)->kind != SYNTAX_FUNCTION) lower_perform(l, *member, NULL);
   }
   l->members = l->scope;
-  const syntax *init = lower_function_named(members, "init");
+  const syntax *init = syntax_member(l->a, members, SYNTAX_FUNCTION, "init");
   if (init && syntax_has(init, SYNTAX_RETURN))
     lower_body(l, init);
   else if (init)

@@ -7,6 +7,18 @@ void lower_refuse(lowering *l, const syntax *s) {
   stream_fail(l->c, s->line, "%s belongs in a pipeline, a split-join or a feedback loop", s->text);
 }
 
+void lower_enter(lowering *l, const syntax *s) {
+  stream_compiler *c = l->c;
+  if (++c->depth > STREAM_MOST_DEPTH)
+    stream_fail(c, s->line,
+                "with the calls and streams around it, this is nested more than %d deep",
+                STREAM_MOST_DEPTH);
+  if (++c->lowered > STREAM_MOST_LOWERED)
+    stream_fail(c, s->line, "the program expands to more than %d operations", STREAM_MOST_LOWERED);
+  if (c->steps > STREAM_MOST_STEPS)
+    stream_fail(c, s->line, "the program takes more than %d steps to compile", STREAM_MOST_STEPS);
+}
+
 static void initialise(lowering *l, lowered place, const syntax *value) {
   if (value->kind != SYNTAX_LIST || place.type->kind != TYPE_ARRAY) {
     lower_store(l, value->line, place, lower_expression(l, value));
@@ -25,7 +37,7 @@ static void declare(lowering *l, const syntax *s) {
   if (s->b && lower_is_scalar(type)) {
     lowered value = lower_convert(l, s->line, lower_expression(l, s->b), type);
     bool is_constant =
-        value.leaves[0]->op <= PLAN_REAL && l->region && !syntax_assigns(l->region, s->text);
+        value.leaves[0]->op <= PLAN_REAL && l->region && !syntax_assigns(l->a, l->region, s->text);
     if (!is_constant) lower_store(l, s->line, place, value);
     if (is_constant) place = value;
   } else if (s->b) {
@@ -130,6 +142,7 @@ static void in_scope(lowering *l, const syntax *s) {
 }
 
 void lower_statement(lowering *l, const syntax *s) {
+  lower_enter(l, s);
   switch (s->kind) {
   case SYNTAX_DECLARE: declare(l, s); break;
   case SYNTAX_SEQUENCE:
@@ -148,4 +161,5 @@ void lower_statement(lowering *l, const syntax *s) {
     break;
   default: lower_effect(l, s);
   }
+  l->c->depth--;
 }

@@ -68,8 +68,8 @@ static const stream_type *named_type(lowering *l, const syntax *s) {
   for (size_t i = 0; i < COUNT_OF(basic); i++)
     if (strcmp(basic[i]->name, s->text) == 0) return basic[i];
   if (strcmp(s->text, "double") == 0) return &type_float;
-  VEC_EACH (item, &l->program->list)
-    if (syntax_is(*item, SYNTAX_STRUCT, s->text)) return struct_type(l, *item);
+  const syntax *declared = syntax_member(l->a, l->program, SYNTAX_STRUCT, s->text);
+  if (declared) return struct_type(l, declared);
   if (strlen(s->text) == 6 && strncmp(s->text, "float", 5) == 0)
     stream_fail(l->c, s->line, "the vector type %s is not supported; use an array", s->text);
   stream_fail(l->c, s->line, "there is no type %s", s->text);
