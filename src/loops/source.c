@@ -141,19 +141,14 @@ uint32_t loops_end(const loops_source *s, CXCursor statement) {
 }
 
 bool loops_has_word(const loops_source *s, const char *word) {
-  VEC_EACH (token, &s->tokens)
-    if (strcmp(token->text, word) == 0) return true;
-  return false;
+  return map_get(&s->words, word, strlen(word));
 }
 
 const char *loops_new_name(loops_source *s, const char *wish) {
   for (int n = 1;; n++) {
     const char *name = n == 1 ? wish : plan_format(s->arena, "%s_%d", wish, n);
-    bool is_taken = loops_has_word(s, name);
-    VEC_EACH (other, &s->taken) is_taken |= strcmp(*other, name) == 0;
-    if (is_taken) continue;
-    VEC_PUSH(s->arena, &s->taken, name);
-    return name;
+    if (!loops_has_word(s, name) && !(*map_insert(s->arena, &s->taken, name, strlen(name)))++)
+      return name;
   }
 }
 
@@ -259,6 +254,7 @@ bool loops_open(loops_source *s, arena *a, const char *path, loops_words flags,
   s->text = clang_getFileContents(s->unit, s->file, &size);
   s->size = (uint32_t)size;
   read_tokens(s);
+  VEC_EACH (token, &s->tokens) *map_insert(a, &s->words, token->text, strlen(token->text)) = true;
   loops_cursors all = loops_children(a, clang_getTranslationUnitCursor(s->unit));
   VEC_EACH (cursor, &all)
     if (cursor->kind == CXCursor_FunctionDecl && clang_isCursorDefinition(*cursor) &&

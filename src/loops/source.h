@@ -3,6 +3,7 @@
 
 #include <clang-c/Index.h>
 
+#include "base/map.h"
 #include "plan/text.h"
 #include "plan/tree.h"
 
@@ -35,8 +36,10 @@ typedef struct loops_source {
   VEC(loops_token) tokens; // without comments and directives
   VEC(loops_pragma) pragmas;
   loops_cursors functions; // that the file defines
-  loops_words taken;       // names that we have made up
+  map words, taken;        // the tokens' texts, and names that we have made up
   VEC(loops_made) made;
+  map facts; // usage.c's
+  uint32_t callers_seen;
   bool has_loose_types; // a store of any type may change an object of any other
 } loops_source;
 

@@ -13,18 +13,8 @@ static CXCursor owner_of(arena *a, CXCursor cursor) {
   return loops_variable(a, cursor);
 }
 
-static bool has_operand(arena *a, CXCursor operation, CXCursor variable) {
-  return clang_equalCursors(owner_of(a, loops_children(a, operation).items[0]), variable);
-}
-
-static bool has_unary(arena *a, CXCursor code, CXCursor variable, enum CXUnaryOperatorKind first,
-                      enum CXUnaryOperatorKind last) {
-  loops_cursors all = loops_find(a, code, CXCursor_UnaryOperator);
-  VEC_EACH (one, &all) {
-    enum CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(*one);
-    if (kind >= first && kind <= last && has_operand(a, *one, variable)) return true;
-  }
-  return false;
+static CXCursor operand_of(arena *a, CXCursor operation) {
+  return owner_of(a, loops_children(a, operation).items[0]);
 }
 
 static bool is_assignment(CXCursor cursor) {
@@ -32,25 +22,85 @@ static bool is_assignment(CXCursor cursor) {
          clang_getCursorBinaryOperatorKind(cursor) == CXBinaryOperator_Assign;
 }
 
-bool loops_changes(arena *a, CXCursor code, CXCursor variable) {
-  loops_cursors plain = loops_find(a, code, CXCursor_BinaryOperator);
+// The variables that the code assigns to, steps, or takes the address of; with repeats.
+static loops_cursors changed_in(arena *a, CXCursor code) {
+  loops_cursors changed = {0}, plain = loops_find(a, code, CXCursor_BinaryOperator),
+                compound = loops_find(a, code, CXCursor_CompoundAssignOperator),
+                unary = loops_find(a, code, CXCursor_UnaryOperator);
   VEC_EACH (one, &plain)
-    if (is_assignment(*one) && has_operand(a, *one, variable)) return true;
-  loops_cursors compound = loops_find(a, code, CXCursor_CompoundAssignOperator);
-  VEC_EACH (one, &compound)
-    if (has_operand(a, *one, variable)) return true;
-  return has_unary(a, code, variable, CXUnaryOperator_PostInc, CXUnaryOperator_AddrOf);
+    if (is_assignment(*one)) VEC_PUSH(a, &changed, operand_of(a, *one));
+  VEC_EACH (one, &compound) VEC_PUSH(a, &changed, operand_of(a, *one));
+  VEC_EACH (one, &unary) {
+    enum CXUnaryOperatorKind kind = clang_getCursorUnaryOperatorKind(*one);
+    if (kind >= CXUnaryOperator_PostInc && kind <= CXUnaryOperator_AddrOf)
+      VEC_PUSH(a, &changed, operand_of(a, *one));
+  }
+  return changed;
 }
 
-bool loops_is_exposed(arena *a, CXCursor function, CXCursor variable) {
-  if (clang_Cursor_hasVarDeclGlobalStorage(variable) == 1 || clang_Cursor_hasAttrs(variable) ||
-      has_unary(a, function, variable, CXUnaryOperator_AddrOf, CXUnaryOperator_AddrOf))
-    return true;
-  loops_cursors members = loops_find(a, function, CXCursor_MemberRefExpr);
-  VEC_EACH (member, &members)
-    if (loops_is_array(loops_type(*member)) && clang_equalCursors(owner_of(a, *member), variable))
-      return true;
+bool loops_changes(arena *a, CXCursor code, CXCursor variable) {
+  loops_cursors changed = changed_in(a, code);
+  VEC_EACH (one, &changed)
+    if (clang_equalCursors(*one, variable)) return true;
   return false;
+}
+
+// What is known of a declaration. Every nest asks, so the syntax is searched only once.
+typedef struct facts {
+  CXCursor declaration;
+  struct facts *next; // with the same hash
+  // Of a function:
+  loops_cursors calls;
+  map variables;
+  bool is_surveyed;
+  // Of a variable in one:
+  bool is_changed, is_exposed;
+} facts;
+
+static facts *facts_of(arena *a, map *all, CXCursor declaration) {
+  unsigned hash = clang_hashCursor(declaration);
+  facts *first = (facts *)map_get(all, &hash, sizeof hash);
+  for (facts *f = first; f; f = f->next)
+    if (clang_equalCursors(f->declaration, declaration)) return f;
+  facts *added = arena_copy(a, &(facts){declaration, .next = first}, sizeof *added);
+  *map_insert(a, all, arena_copy(a, &hash, sizeof hash), sizeof hash) = (uintptr_t)added;
+  return added;
+}
+
+static const facts *use_of(loops_source *s, CXCursor function, CXCursor variable) {
+  arena *a = s->arena;
+  facts *f = facts_of(a, &s->facts, function);
+  if (!f->is_surveyed) {
+    loops_cursors changed = changed_in(a, function),
+                  unary = loops_find(a, function, CXCursor_UnaryOperator),
+                  members = loops_find(a, function, CXCursor_MemberRefExpr);
+    VEC_EACH (one, &changed) facts_of(a, &f->variables, *one)->is_changed = true;
+    VEC_EACH (one, &unary)
+      if (clang_getCursorUnaryOperatorKind(*one) == CXUnaryOperator_AddrOf)
+        facts_of(a, &f->variables, operand_of(a, *one))->is_exposed = true;
+    VEC_EACH (member, &members)
+      if (loops_is_array(loops_type(*member)))
+        facts_of(a, &f->variables, owner_of(a, *member))->is_exposed = true;
+    f->is_surveyed = true;
+  }
+  return facts_of(a, &f->variables, variable);
+}
+
+static loops_cursors calls_of(loops_source *s, CXCursor function) {
+  arena *a = s->arena;
+  for (; s->callers_seen < s->functions.count; s->callers_seen++) {
+    loops_cursors calls = loops_find(a, s->functions.items[s->callers_seen], CXCursor_CallExpr);
+    VEC_EACH (call, &calls) {
+      facts *callee = facts_of(a, &s->facts, clang_getCursorDefinition(*call));
+      VEC_PUSH(a, &callee->calls, *call);
+    }
+  }
+  return facts_of(a, &s->facts, function)->calls;
+}
+
+bool loops_is_exposed(loops_source *s, CXCursor function, CXCursor variable) {
+  return clang_Cursor_hasVarDeclGlobalStorage(variable) == 1 || clang_Cursor_hasAttrs(variable) ||
+         use_of(s, function, variable)->is_exposed;
 }
 
 // Follows the region's value through the function, in the order of execution.
@@ -146,9 +196,9 @@ const plan_expr *loops_constant(arena *a, CXCursor expression, const plan_type *
   return value ? plan_cast(a, type, value) : NULL;
 }
 
-static double guess_variable(const loops_source *s, CXCursor variable, int depth);
+static double guess_variable(loops_source *s, CXCursor variable, int depth);
 
-static double guess_value(const loops_source *s, CXCursor expression, int depth) {
+static double guess_value(loops_source *s, CXCursor expression, int depth) {
   if (clang_Cursor_isNull(expression) || depth > MOST_GUESS_DEPTH) return NAN;
   const plan_expr *value = loops_constant(s->arena, expression, &plan_double);
   if (value) return value->op == PLAN_REAL ? value->real : NAN;
@@ -167,29 +217,26 @@ static double guess_value(const loops_source *s, CXCursor expression, int depth)
   }
 }
 
-static double guess_variable(const loops_source *s, CXCursor variable, int depth) {
-  arena *a = s->arena;
+static double guess_variable(loops_source *s, CXCursor variable, int depth) {
   if (clang_Cursor_isNull(variable)) return NAN;
   CXCursor function = clang_getCursorSemanticParent(variable);
-  if (function.kind == CXCursor_FunctionDecl && loops_changes(a, function, variable)) return NAN;
+  if (function.kind == CXCursor_FunctionDecl && use_of(s, function, variable)->is_changed)
+    return NAN;
   if (variable.kind == CXCursor_VarDecl)
     return guess_value(s, clang_Cursor_getVarDeclInitializer(variable), depth);
   int place = clang_Cursor_getNumArguments(function) - 1;
   while (place > 0 && !clang_equalCursors(clang_Cursor_getArgument(function, place), variable))
     place--;
   double most = NAN;
-  VEC_EACH (caller, &s->functions) {
-    loops_cursors calls = loops_find(a, *caller, CXCursor_CallExpr);
-    VEC_EACH (call, &calls) {
-      if (!clang_equalCursors(clang_getCursorDefinition(*call), function)) continue;
-      double value = guess_value(s, clang_Cursor_getArgument(*call, place), depth + 1);
-      if (isnan(value)) return NAN;
-      most = fmax(most, value);
-    }
+  loops_cursors calls = calls_of(s, function);
+  VEC_EACH (call, &calls) {
+    double value = guess_value(s, clang_Cursor_getArgument(*call, place), depth + 1);
+    if (isnan(value)) return NAN;
+    most = fmax(most, value);
   }
   return most;
 }
 
-double loops_guess(const loops_source *s, CXCursor variable) {
+double loops_guess(loops_source *s, CXCursor variable) {
   return guess_variable(s, variable, 0);
 }

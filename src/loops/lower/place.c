@@ -36,7 +36,7 @@ loops_outer *lower_outer(lowerer *l, CXCursor cursor, loops_outer outer, const p
       is_whole && type && plan_is_integer(type) ? loops_guess(r->source, outer.root) : NAN;
   outer.var->is_apart = is_whole;
   outer.is_exposed = outer.guard || (!clang_Cursor_isNull(outer.root) &&
-                                     loops_is_exposed(l->arena, r->function, outer.root));
+                                     loops_is_exposed(r->source, r->function, outer.root));
   VEC_PUSH(l->arena, &r->outers, outer);
   return &r->outers.items[r->outers.count - 1];
 }
@@ -197,6 +197,7 @@ static plan_var *table_of(lowerer *l, CXCursor variable) {
 
 plan_var *lower_table(lowerer *l, CXCursor variable) {
   loops_source *s = l->region->source;
+  if (!loops_is_array(loops_type(variable)) || variable.kind == CXCursor_ParmDecl) return NULL;
   VEC_EACH (made, &s->made)
     if (clang_equalCursors(made->declaration, variable)) return made->thing;
   plan_var *table = table_of(l, variable);
@@ -347,7 +348,7 @@ void lower_assign_pointer(lowerer *l, CXCursor target, CXCursor value) {
   bool is_free = !binding_of(l, variable) && !l->calls.count;
   VEC_EACH (outer, &r->outers) is_free &= !clang_equalCursors(outer->root, variable);
   VEC_EACH (other, &l->scope) is_free &= !clang_equalCursors(other->place.outer.root, variable);
-  if (!is_free || loops_is_exposed(l->arena, r->function, variable) ||
+  if (!is_free || loops_is_exposed(r->source, r->function, variable) ||
       loops_is_read_after(r->source, r->function, r->statements, variable))
     lower_refuse(l, target, "changes the pointer `%s`", loops_spelling(l->arena, variable));
   VEC_PUSH(l->arena, &l->moved, variable);
