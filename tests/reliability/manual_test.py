@@ -1,7 +1,8 @@
 """Usage: manual_test.py BUILD NVCC
 
-Runs the `sh` blocks of the README and the tutorial, in a folder that looks like the checkout. A plain
-block straight after one is what it must print, in any order; if that shows an error, it must fail.
+Runs the `sh` blocks of the README and the tutorial, in a folder that looks like the checkout. A
+plain block straight after one has the lines that it must print, in any order. It must fail if they
+show an error, and only then.
 """
 
 import re

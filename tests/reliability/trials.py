@@ -1,4 +1,4 @@
-"""What the reliability tests share. Each takes the build folder, then --long or unittest's options."""
+"""What the reliability tests share. Each takes the build folder, and then --long or -k NAME."""
 
 import os
 import resource
