@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "ptx/body.h"
 
 typedef struct loader {
@@ -75,7 +76,7 @@ static bool load_function(loader *l, uint32_t symbol, diag *error) {
   if (l->is_tried[symbol] || !l->module->definitions.items[symbol].body) return true;
   l->is_tried[symbol] = true;
   ir_function *function = ptx_parse_function(l->program, symbol, &l->sources, false, error);
-  if (function) VEC_PUSH(&l->program->arena, &l->program->functions, function);
+  if (function) ir_add_function(l->program, function);
   return function != NULL;
 }
 
@@ -135,7 +136,7 @@ static void load_candidates(loader *l) {
 
 static ir_program *new_program(const ptx_module *module) {
   ir_program *program = calloc(1, sizeof *program);
-  if (!program) abort();
+  if (!program) fatal_no_memory();
   program->module = &module->symbols;
   return program;
 }
