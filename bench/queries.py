@@ -147,11 +147,14 @@ def main() -> None:
                 engine.resident(chains, "--without", "fusion"),
             )
         if options.switches and options.device == "gpu":
+            serial = engine.with_transfers(scans, "--without", "fission")
+            shares = (
+                1 - kernels / both
+                for kernels, both in zip(engine.resident(scans), serial, strict=True)
+            )
+            names = [f"{name}, {share:.0%}" for name, share in zip(SCANS, shares, strict=True)]
             report_switch(
-                "Fission",
-                list(SCANS),
-                engine.with_transfers(scans),
-                engine.with_transfers(scans, "--without", "fission"),
+                "Fission, by the transfers' share", names, engine.with_transfers(scans), serial
             )
 
 

@@ -78,6 +78,7 @@ static const char usage[] =
     "options of query (and --device, --threads, --emit and --time, as in stream):\n"
     "  --data DIR         the folder whose .csv, .tsv and .tbl files are the tables (default: .)\n"
     "  --format table|csv|json  how results are printed\n"
+    "  --explain          print each plan and its kernels, and run nothing\n"
     "  --without LIST     turn off fusion, fission or all\n"
     "  --memory N         use at most N MiB of the device's memory\n"
     "\n"

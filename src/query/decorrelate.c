@@ -98,17 +98,26 @@ static query_node *shared(query *q, const char *name, query_node *node) {
 // Sorts by the domain first, and counts each row from the first that has its value of that.
 static spread spread_limit(const domain *d, query_node *sort, query_columns keys) {
   query *q = d->q;
-  if (query_is_correlated(q, sort)) query_fail(q, sort->at, "LIMIT in a subquery that uses the columns of two queries around it is not supported");
+  if (query_is_correlated(q, sort))
+    query_fail(
+        q, sort->at,
+        "LIMIT in a subquery that uses the columns of two queries around it is not supported");
   query_node *all = query_node_of(q, (query_node){QUERY_SORT, .child = sort->child, .limit = -1});
-  VEC_EACH (key, &keys) VEC_PUSH(&q->arena, &all->definitions, (query_definition){.value = query_use(q, *key)});
+  VEC_EACH (key, &keys)
+    VEC_PUSH(&q->arena, &all->definitions, (query_definition){.value = query_use(q, *key)});
   VEC_EACH (key, &sort->definitions) VEC_PUSH(&q->arena, &all->definitions, *key);
-  const query_expr *row = query_use(q, query_define(q, &all, "row", query_make(q, (query_expr){QUERY_ROW, .type = QUERY_BIGINT}, 0, NULL)));
+  const query_expr *row = query_use(
+      q, query_define(q, &all, "row",
+                      query_make(q, (query_expr){QUERY_ROW, .type = QUERY_BIGINT}, 0, NULL)));
   query_columns own = keys;
   query_node *rows = shared(q, "the sorted subquery", all), *firsts = query_distinct(q, rows, &own);
-  const query_expr *place = query_operate(q, NULL, "-", row, query_aggregate_of(q, NULL, firsts, "min", row, false));
+  const query_expr *place =
+      query_operate(q, NULL, "-", row, query_aggregate_of(q, NULL, firsts, "min", row, false));
   place = query_operate(q, NULL, "-", place, query_whole(q, QUERY_BIGINT, sort->offset));
-  const query_expr *test = QUERY_TEST(q, QUERY_AND, QUERY_TEST(q, QUERY_LE, query_whole(q, QUERY_BIGINT, 0), place),
-                                      QUERY_TEST(q, QUERY_LT, place, query_whole(q, QUERY_BIGINT, sort->limit < 0 ? INT64_MAX : sort->limit)));
+  const query_expr *test = QUERY_TEST(
+      q, QUERY_AND, QUERY_TEST(q, QUERY_LE, query_whole(q, QUERY_BIGINT, 0), place),
+      QUERY_TEST(q, QUERY_LT, place,
+                 query_whole(q, QUERY_BIGINT, sort->limit < 0 ? INT64_MAX : sort->limit)));
   query_node *join = query_join(q, QUERY_INNER, rows, firsts, test);
   match_keys(q, join, keys, own);
   return (spread){join, keys};
@@ -164,7 +173,8 @@ static spread spread_over(const domain *d, query_node *node) {
     spread s = values_of(d);
     return (spread){query_join(q, QUERY_INNER, node, s.node, NULL), s.keys};
   }
-  if (node->kind == QUERY_SORT && node->limit < 0 && !node->offset) return spread_over(d, node->child);
+  if (node->kind == QUERY_SORT && node->limit < 0 && !node->offset)
+    return spread_over(d, node->child);
   node = query_copy_node(q, node);
   if (node->kind == QUERY_UNION) return spread_union(d, node);
   bool is_other_free = node->other && used_of(q, d->outer, node->other).count;
@@ -232,7 +242,8 @@ query_column *query_apply(query *q, const char *at, query_node **outer, query_no
   if (!used_of(q, *outer, rest).count) {
     join->other = rest, join->tests = tests;
   } else {
-    if (!query_is_correlated(q, *outer)) join->child = d.outer = shared(q, "the outer query", *outer);
+    if (!query_is_correlated(q, *outer))
+      join->child = d.outer = shared(q, "the outer query", *outer);
     d.outer = origin(q, d.outer, d.columns);
     spread s = spread_over(&d, subquery);
     join->other = s.node;

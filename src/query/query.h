@@ -48,6 +48,7 @@ typedef struct query {
   query_layout layout;
   FILE *out;
   bool is_timed;
+  bool only_explains; // every query, instead of running it
   atomic_bool *is_interrupted;
   plan_unit *emitted; // gets the code of every kernel; or NULL
 

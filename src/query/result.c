@@ -33,6 +33,7 @@ static query_result fetch(query *q, query_relation *r, query_columns columns) {
 // Rows that no ORDER BY sorts keep the order of their table, or of their groups.
 void query_answer(query *q, query_node *node, query_columns columns, const char *const *names,
                   query_wish wish) {
+  if (q->only_explains) wish = QUERY_EXPLAIN;
   query_open_machine(q)->is_dry = wish == QUERY_EXPLAIN;
   node = query_plan(q, node, columns);
   query_node in_order = {QUERY_SORT, .child = node, .limit = -1, .outputs = columns};

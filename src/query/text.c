@@ -47,18 +47,21 @@ static bool made(query_text_call *c, query_value *result) {
 typedef char bytes16 __attribute__((vector_size(16), aligned(1), may_alias));
 typedef uint64_t halves __attribute__((vector_size(16)));
 
-// Tries sixteen places at once for the first byte and the last, which is several times memmem's speed
-// for short words.
+// Tries sixteen places at once for the first byte and the last, which is several times memmem's
+// speed for short words.
 const char *query_search(const char *at, const char *end, query_text wanted) {
   uint32_t last = wanted.length - 1;
   if (!wanted.length) return at;
-  if (wanted.length > MOST_SHORT_WORD) return memmem(at, (size_t)(end - at), wanted.bytes, wanted.length);
+  if (wanted.length > MOST_SHORT_WORD)
+    return memmem(at, (size_t)(end - at), wanted.bytes, wanted.length);
   for (; end - at >= last + 16; at += 16) {
-    halves hits = (halves)((*(const bytes16 *)at == wanted.bytes[0]) & (*(const bytes16 *)(at + last) == wanted.bytes[last]));
+    halves hits = (halves)((*(const bytes16 *)at == wanted.bytes[0]) &
+                           (*(const bytes16 *)(at + last) == wanted.bytes[last]));
     for (int half = 0; half < 2 && hits[0] | hits[1]; half++)
       for (uint64_t left = hits[half] & 0x0101010101010101U; left; left &= left - 1) {
         const char *place = at + 8 * half + __builtin_ctzll(left) / 8;
-        if (place[last / 2] == wanted.bytes[last / 2] && memcmp(place, wanted.bytes, last) == 0) return place;
+        if (place[last / 2] == wanted.bytes[last / 2] && memcmp(place, wanted.bytes, last) == 0)
+          return place;
       }
   }
   for (; end - at > last; at++)

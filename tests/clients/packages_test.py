@@ -68,6 +68,10 @@ class Packages(Workspace):
         self.environment["PKG_CONFIG_PATH"] = str(tree / "lib/pkgconfig")
         self.do("sh", "-c", "cc caller.c $(pkg-config --cflags --libs margay) && ./a.out")
         self.assertTrue((tree / "share/man/man1/margay.1").is_file())
+        (self.folder / "t.csv").write_text("n\n20\n22\n")
+        total = self.do(margay, "query", "--format=csv", "-c", "select sum(n) from t", user=NOBODY)
+        self.assertEqual(total, "sum(n)\n42\n")
+        self.assertIn("fill", self.do(margay, "profile", "./a.out", user=NOBODY))
         self.assert_streams(tree)
         self.assert_has_the_showcase(tree)
 

@@ -86,9 +86,18 @@ class Datalog(unittest.TestCase):
             open(x, n, sum y : { edge(x, y), y % 2 != 0 }) :- node(x), !path(x, x), n = count : path(x, _).
             .decl least(x: number, y: number) .output least
             least(x, m / 2) :- node(x), m = min y : edge(x, y)."""
-        is_open = [(x, sum(p == x for p, _ in paths), sum(y for p, y in edges if p == x and y % 2)) for x in sorted(nodes) if (x, x) not in paths]
-        least = [(x, int(min(y for p, y in edges if p == x) / 2)) for x in sorted({x for x, _ in edges})]
-        self.assertEqual(run(GRAPH + text), f"path\t{len(paths)}\nopen\n{lines(*is_open)}\nleast\n{lines(*least)}")
+        is_open = [
+            (x, sum(p == x for p, _ in paths), sum(y for p, y in edges if p == x and y % 2))
+            for x in sorted(nodes)
+            if (x, x) not in paths
+        ]
+        least = [
+            (x, int(min(y for p, y in edges if p == x) / 2)) for x in sorted({x for x, _ in edges})
+        ]
+        self.assertEqual(
+            run(GRAPH + text),
+            f"path\t{len(paths)}\nopen\n{lines(*is_open)}\nleast\n{lines(*least)}",
+        )
 
     def test_symbols_and_mutual_recursion(self) -> None:
         (FOLDER / "kin.txt").write_bytes('Ann,Bo b\r\nBo b,"Cy"\r\n"Cy",Dé\r\n'.encode())
@@ -107,7 +116,10 @@ class Datalog(unittest.TestCase):
             _taken[i] = t <- agg<<t = total(n * price[i])>> sale(i, n).
             _unpriced(upper[i]) <- sale:item[_] = i, !price[i] = _.
             up(1). up(n + 1) <- up(n), n < 300. _top[] = m <- agg<<m = max(n)>> up(n)."""
-        self.assertEqual(run(text, "logic"), "_taken\nbolt\t4.40000\nnut\t1.50000\n\n_unpriced\nWASHER\n\n_top\n300\n")
+        self.assertEqual(
+            run(text, "logic"),
+            "_taken\nbolt\t4.40000\nnut\t1.50000\n\n_unpriced\nWASHER\n\n_top\n300\n",
+        )
 
     def test_refusals_have_a_name_and_a_place(self) -> None:
         for ending, text, message in REFUSED:

@@ -35,8 +35,16 @@ BAD = [
     (b'a,b\n1,2\n3,"x\n', "", "t.csv:3: a quoted field does not end"),
     (b"a\nx\ncaf\xe9\n", "", "t.csv:3: the text in column a is not UTF-8"),
     (b"a\n1\nx\n", "create table t (a int);", "t.csv:3: 'x' in column a is not of type INTEGER"),
-    (b"a\n3000000000\n", "create table t (a int);", "t.csv:2: '3000000000' in column a is out of the range"),
-    (b"a\n2023-02-29\n", "create table t (a date);", "t.csv:2: '2023-02-29' in column a is not of type DATE"),
+    (
+        b"a\n3000000000\n",
+        "create table t (a int);",
+        "t.csv:2: '3000000000' in column a is out of the range",
+    ),
+    (
+        b"a\n2023-02-29\n",
+        "create table t (a date);",
+        "t.csv:2: '2023-02-29' in column a is not of type DATE",
+    ),
     (b"", "", "t.csv:1: the file is empty"),
     (b"PK\3\4\0\0", "", "t.csv:1: this is not text"),
     (b"a," * 20000, "", "t.csv:1: there are more than 16384 columns"),
@@ -58,7 +66,9 @@ class Files(unittest.TestCase):
                 (self.folder / name).write_bytes(data)
                 table = name.split(".")[0]
                 types = "column_name,column_type\nname,VARCHAR\nprice,DOUBLE\nday,DATE\n"
-                self.assertEqual(self.csv(f"select * from {table}; describe {table}"), CLEAN + types)
+                self.assertEqual(
+                    self.csv(f"select * from {table}; describe {table}"), CLEAN + types
+                )
 
     def test_bad_files_have_a_line_and_a_cause(self) -> None:
         for data, declaration, message in BAD:
@@ -69,7 +79,9 @@ class Files(unittest.TestCase):
     def test_a_late_value_widens_the_type_and_quoted_lines_span_chunks(self) -> None:
         lines = [f'{n},"{"a," * 9}\n{n}"\n' for n in range(100_000)]
         (self.folder / "t.csv").write_text("".join(["n,s\n", *lines, "0.5,z\n"]))
-        self.assertEqual(self.csv("select * from t offset 99999"), f'n,s\n99999.0,"{"a," * 9}\n99999"\n0.5,z\n')
+        self.assertEqual(
+            self.csv("select * from t offset 99999"), f'n,s\n99999.0,"{"a," * 9}\n99999"\n0.5,z\n'
+        )
 
     def test_the_cache_follows_the_file_and_may_be_damaged(self) -> None:
         for last in "123":
@@ -85,7 +97,9 @@ class Files(unittest.TestCase):
         ours, theirs = pty.openpty()
         environment = os.environ | {"HOME": str(self.folder), "TERM": "dumb"}
         command = [MARGAY, "query", "--data", str(self.folder), "--format", "csv"]
-        process = subprocess.Popen(command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment)
+        process = subprocess.Popen(
+            command, stdin=theirs, stdout=theirs, stderr=theirs, env=environment
+        )
         self.addCleanup(process.kill)
 
         def say(keys: bytes, answer: bytes, prompt: bytes = b"margay> ") -> None:
@@ -101,7 +115,11 @@ class Files(unittest.TestCase):
         say(b"from t;\n", b"42")
         (self.folder / "t.csv").write_text("a\n1234\n")
         say(b"\x1b[A\n", b"1234")
-        say(b"select 7; with recursive r(n) as (select 1 union all select n from r) select n from r;\n", b"7\r\n7", b"")
+        say(
+            b"select 7; with recursive r(n) as (select 1 union all select n from r) select n from r;\n",
+            b"7\r\n7",
+            b"",
+        )
         process.send_signal(signal.SIGINT)
         say(b"", b"interrupted")
         os.write(ours, b"\4")

@@ -12,7 +12,7 @@ import duckdb
 from query_support import Rows, answers, difference, oracle
 from random_sql import Writer, write_tables
 
-BATCH = 20  # queries over the same tables
+BATCH = 10  # queries over the same tables
 SWITCHES = [(), (), (), ("--without", "fusion"), ("--memory", "64")]
 
 

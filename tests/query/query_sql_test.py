@@ -20,9 +20,14 @@ ROWS = 200_000
     "create table t (a int, b varchar, at_ timestamp); create table u (a bigint, c decimal(18,2));"
     "create table big (n int, wide bigint, word varchar);"
 )
-(FOLDER / "t.csv").write_text("a,b,at_\n3,x,2024-02-29 23:59:58.5\n1,,1969-12-31 00:00:01\n,12,\n2,x,2000-01-01\n")
+(FOLDER / "t.csv").write_text(
+    "a,b,at_\n3,x,2024-02-29 23:59:58.5\n1,,1969-12-31 00:00:01\n,12,\n2,x,2000-01-01\n"
+)
 (FOLDER / "u.csv").write_text("a,c\n2,9999999999999999.99\n2,-0.05\n4,\n")
-(FOLDER / "big.csv").write_text("n,wide,word\n" + "".join(f"{n},{n * 46116860184273 - 2**62},w{n * 7919 % 70001}\n" for n in range(ROWS)))
+(FOLDER / "big.csv").write_text(
+    "n,wide,word\n"
+    + "".join(f"{n},{n * 46116860184273 - 2**62},w{n * 7919 % 70001}\n" for n in range(ROWS))
+)
 
 AGREED = [
     "select * from t",
@@ -76,7 +81,10 @@ REFUSED = [
     ("select 1 // (a - 2) from t", "1:10: division by zero"),
     ("select b::int from t", "1:9: a text here is not a value of type INTEGER"),
     ("select (select a from u) from t", "1:8: this subquery stands for one value"),
-    ("create view v as select 1; create or replace view v as select * from v; select * from v", "defined by itself"),
+    (
+        "create view v as select 1; create or replace view v as select * from v; select * from v",
+        "defined by itself",
+    ),
     ("select " + "(" * 300 + "1" + ")" * 300, "1:208: brackets are nested more than 200 deep"),
     ("select 1" + "+1" * 5000, "nested too deeply"),
     ("select 1" + "+1" * 500_000, "too long a chain"),
@@ -101,34 +109,59 @@ class Sql(unittest.TestCase):
             with self.subTest(text[:80]):
                 done = query(text)
                 self.assertIn(message, done.stderr)
-                self.assertEqual((done.returncode, done.stdout, done.stderr.count("\n")), (1, "", 1))
+                self.assertEqual(
+                    (done.returncode, done.stdout, done.stderr.count("\n")), (1, "", 1)
+                )
 
     def test_views(self) -> None:
-        done = query("create view v(n) as select 1 + 1; select n from v; describe v; drop view v; select * from v", "--format=csv")
+        done = query(
+            "create view v(n) as select 1 + 1; select n from v; describe v; drop view v; select * from v",
+            "--format=csv",
+        )
         self.assertEqual(done.stdout, "n\n2\ncolumn_name,column_type\nn,INTEGER\n")
         self.assertIn("there is no table v", done.stderr)
 
     def test_formats(self) -> None:
         text = """select 1.50 As Total, null, '' e, 'a,"b"\n' as "x y", count(*)"""
-        self.assertEqual(query(text, "--format=csv").stdout, 'Total,null,e,x y,count_star()\n1.50,,"","a,""b""\n",1\n')
-        self.assertEqual(query(text, "--format=json").stdout, '[{"Total":1.50,"null":null,"e":"","x y":"a,\\"b\\"\\n","count_star()":1}]\n')
-        self.assertEqual(query("select a, b from t limit 2").stdout, "a | b\n--+-----\n3 | x\n1 | NULL\n(2 rows)\n")
+        self.assertEqual(
+            query(text, "--format=csv").stdout,
+            'Total,null,e,x y,count_star()\n1.50,,"","a,""b""\n",1\n',
+        )
+        self.assertEqual(
+            query(text, "--format=json").stdout,
+            '[{"Total":1.50,"null":null,"e":"","x y":"a,\\"b\\"\\n","count_star()":1}]\n',
+        )
+        self.assertEqual(
+            query("select a, b from t limit 2").stdout,
+            "a | b\n--+-----\n3 | x\n1 | NULL\n(2 rows)\n",
+        )
 
     def test_explain_shows_what_is_fused(self) -> None:
         self.assertIn("scan big, filter, join, group by", query(f"explain {JOIN}").stdout)
-        self.assertIn("scan big, filter, store\n", query(f"explain {JOIN}", "--without", "fusion").stdout)
+        self.assertIn(
+            "scan big, filter, store\n", query(f"explain {JOIN}", "--without", "fusion").stdout
+        )
 
     def test_a_table_larger_than_the_device_passes_in_segments(self) -> None:
         text = "select sum(wide), max(n), min(word) from big"
         done = query(f"{text}; explain analyze {text}", "--memory", "1", "--format", "csv")
-        self.assertIn(f"{sum(n * 46116860184273 - 2**62 for n in range(ROWS))},{ROWS - 1},w0\n", done.stdout)
+        self.assertIn(
+            f"{sum(n * 46116860184273 - 2**62 for n in range(ROWS))},{ROWS - 1},w0\n", done.stdout
+        )
         self.assertGreater(int(re.findall(rf" {ROWS} +(\d+) +\d+\.\d+ ", done.stdout)[0]), 2)
         self.assertIn("out of memory", query(text, "--memory", "1", "--without", "fission").stderr)
 
     def test_emitted_kernels_have_the_users_names_only_as_text(self) -> None:
-        done = query('with "*/\\\n#error"("x;}") as (select a from t) select sum(p."x;}") from "*/\\\n#error" p, "*/\\\n#error" r', "--emit", str(FOLDER / "k.cu"), "--format=csv")
+        done = query(
+            'with "*/\\\n#error"("x;}") as (select a from t) select sum(p."x;}") from "*/\\\n#error" p, "*/\\\n#error" r',
+            "--emit",
+            str(FOLDER / "k.cu"),
+            "--format=csv",
+        )
         self.assertEqual(done.stdout.splitlines()[-1], "24")
-        self.assertRegex((FOLDER / "k.cu").read_text(), r"(?s)__global__ .* rows\(.*__global__ .* rows_2\(")
+        self.assertRegex(
+            (FOLDER / "k.cu").read_text(), r"(?s)__global__ .* rows\(.*__global__ .* rows_2\("
+        )
 
 
 unittest.main(argv=sys.argv[:1])

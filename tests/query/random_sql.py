@@ -220,7 +220,9 @@ class Writer:
         if kind != "bool" or self.sometimes(0.15):
             return f"({self.select([kind], outer, depth, is_total=True)})"
         is_flat = len({name.split(".")[0] for name, _ in outer}) < 2
-        word = self.chance.choice(["exists",
+        word = self.chance.choice(
+            [
+                "exists",
                 "not exists",
                 "in",
                 "not in",

@@ -15,7 +15,7 @@ enum { STACK_BYTES = 256 << 20 };
 
 typedef struct command {
   cli_engine engine;
-  const char *text, *format, *without, *memory, *emit, *is_timed;
+  const char *text, *format, *without, *memory, *emit, *is_timed, *explains;
   query query;
   plan_unit emitted;
   int status;
@@ -38,6 +38,7 @@ static bool read_values(command *c, diag *error) {
   int64_t mebibytes = 0;
   q->site = &c->engine.site, q->out = stdout, q->is_timed = c->is_timed,
   q->is_interrupted = c->engine.is_interrupted;
+  q->only_explains = c->explains;
   q->layout = is_datalog(file) && !c->format ? QUERY_AS_FACTS : QUERY_AS_TABLE;
   while (c->format && strcmp(c->format, layouts[q->layout]) != 0)
     if (++q->layout == COUNT_OF(layouts))
@@ -93,10 +94,15 @@ static void *run(void *context) {
 
 int main(int argc, char **argv) {
   static command c;
-  const cli_option options[] = {{"-c", true, &c.text},          {"--data", true, &c.query.folder},
-                                {"--format", true, &c.format},  {"--without", true, &c.without},
-                                {"--memory", true, &c.memory},  {"--emit", true, &c.emit},
-                                {"--time", false, &c.is_timed}, {0}};
+  const cli_option options[] = {{"-c", true, &c.text},
+                                {"--data", true, &c.query.folder},
+                                {"--format", true, &c.format},
+                                {"--without", true, &c.without},
+                                {"--memory", true, &c.memory},
+                                {"--emit", true, &c.emit},
+                                {"--time", false, &c.is_timed},
+                                {"--explain", false, &c.explains},
+                                {0}};
   diag error;
   int status = cli_engine_start(&c.engine, argc, argv, options);
   if (status) return status;

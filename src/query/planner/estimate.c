@@ -143,9 +143,7 @@ query_node *query_estimated(query *q, query_node *node) {
 }
 
 bool query_varies(const query_node *node) {
-  if (node->kind == QUERY_SCAN)
-    return node->source->kind >= QUERY_SO_FAR ||
-           node->source->varies;
+  if (node->kind == QUERY_SCAN) return node->source->kind >= QUERY_SO_FAR || node->source->varies;
   VEC_EACH (rule, &node->rules)
     if (query_varies(rule->node)) return true;
   return (node->child && query_varies(node->child)) || (node->other && query_varies(node->other));

@@ -8,7 +8,9 @@
 enum {
   SEGMENT_BYTES = 8 << 20,
   MOST_PASSING_BYTES = 64 << 20,
-  SEGMENT_ROWS = 256, FIRST_SHARE = 5, LAST_SHARE = 2,
+  SEGMENT_ROWS = 256,
+  FIRST_SHARE = 5,
+  LAST_SHARE = 2,
   MOST_ARGUMENTS = 4000
 };
 
@@ -87,8 +89,8 @@ static void read_arguments(launch *l) {
   }
 }
 
-// Each copy has a cost of its own, and nothing hides the last segment's kernel. So segments are few, and
-// get smaller towards the end.
+// Each copy has a cost of its own, and nothing hides the last segment's kernel. So segments are
+// few, and get smaller towards the end.
 static uint64_t run_segments(launch *l, bool stays) {
   query *q = l->f->q;
   query_machine *m = q->machine;
@@ -101,7 +103,9 @@ static uint64_t run_segments(launch *l, bool stays) {
         query_allocate(q, (stays ? rows : 2 * each) * query_width(vector_of(l, *i)->format));
   query_finish(q); // with whatever used those blocks before
   for (uint64_t first = 0, end; first < rows; first = end, segment++) {
-    uint64_t share = align_up(MIN_OF(rows / FIRST_SHARE, (rows - first) / LAST_SHARE), SEGMENT_ROWS), half = segment % 2;
+    uint64_t share =
+                 align_up(MIN_OF(rows / FIRST_SHARE, (rows - first) / LAST_SHARE), SEGMENT_ROWS),
+             half = segment % 2;
     end = MIN_OF(first + (stays ? MAX_OF(each, share) : each), rows);
     CUevent copied = m->events[segment % (QUERY_MOST_SEGMENTS - 2) + 2], used = m->events[half];
     if (!stays && segment >= 2) QUERY_DRIVER(q, cuStreamWaitEvent, m->copies, used, 0);
@@ -127,8 +131,7 @@ const int64_t *query_launch(query_flow *f, const char *ending) {
   query *q = f->q;
   query_machine *m = q->machine;
   const char *story = plan_format(f->arena, "%s, %s", plan_string(f->arena, f->story), ending);
-  uint32_t number =
-      query_note_kernel(q, f->key, story);
+  uint32_t number = query_note_kernel(q, f->key, story);
   VEC_EACH (node, &f->nodes) (*node)->kernel = number + 1;
   memset(m->told, 0, PLAN_STATUS_WORDS * sizeof *m->told);
   if (!f->input->rows || m->is_dry) return m->told;

@@ -18,7 +18,7 @@ typedef struct tabulator {
   const void
       *seen[QUERY_MOST_ARGUMENTS]; // each argument of each case; NULL if all are taken in turn
   uint64_t cases;
-  query_text piece; // that every match of a LIKE has; or empty
+  query_text piece;    // that every match of a LIKE has; or empty
   query_format format; // of the results, among which NULL is a failure
   void *results;
   part *parts;
@@ -36,8 +36,8 @@ static void read_case(const tabulator *t, uint64_t index, query_value *values) {
   }
 }
 
-// For LIKE over a whole dictionary: the first case from `index` that may match. The texts lie end to
-// end, so one search passes over many.
+// For LIKE over a whole dictionary: the first case from `index` that may match. The texts lie end
+// to end, so one search passes over many.
 static uint64_t next_candidate(const tabulator *t, uint64_t index, uint64_t end) {
   if (!t->piece.length || index == end) return index;
   const query_dictionary *d = t->args[0].format.dictionary;
@@ -169,7 +169,8 @@ query_term query_call_on_host(query_flow *f, const query_expr *e, const query_te
     t.cases = (uint64_t)cases, index = any_case(f, &t);
   else
     index = seen_case(f, &t, null);
-  if (!t.seen[0] && e->function == query_text_function_named("like") && e->count == 2 && e->args[1]->op == QUERY_CONSTANT)
+  if (!t.seen[0] && e->function == query_text_function_named("like") && e->count == 2 &&
+      e->args[1]->op == QUERY_CONSTANT)
     t.piece = query_longest_piece(e->args[1]->value.text);
   query_format format = tabulate(f, &t);
   uint32_t width = query_width(t.format);

@@ -5,7 +5,6 @@
 
 #include "base/bits.h"
 
-
 enum { MOST_REGISTERS = 96 }; // for columns and joins, which leaves two blocks room on any GPU
 
 void query_release(const query_flow *f, uint64_t end) {

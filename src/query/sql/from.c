@@ -130,7 +130,8 @@ static char kind_of_join(const query_scope *s, const json_t *body) {
   const query_token *t = query_token_at(s->text, query_place(s, QUERY_GET(body, "rarg")));
   for (int depth = 0; kind == 'L' && t > s->text->tokens.items; t--) {
     depth += (*t->at == ')') - (*t->at == '(' && depth);
-    if (!depth && query_is_word(*t, "join")) return query_is_word(t[-1], "semi") ? 'S' : query_is_word(t[-1], "anti") ? 'A' : 'L';
+    if (!depth && query_is_word(*t, "join"))
+      return query_is_word(t[-1], "semi") ? 'S' : query_is_word(t[-1], "anti") ? 'A' : 'L';
   }
   return kind;
 }
@@ -161,7 +162,8 @@ static query_node *bind_join(query_scope *s, const json_t *body) {
                                 : query_combine(q, QUERY_AND, tests);
     join = query_join(q, QUERY_LEFT, kind == 'R' ? right : left, kind == 'R' ? left : right, test);
   }
-  if (kind == 'S' || kind == 'A') return join->kind = kind == 'S' ? QUERY_SEMI : QUERY_ANTI, s->names.count = middle, join;
+  if (kind == 'S' || kind == 'A')
+    return join->kind = kind == 'S' ? QUERY_SEMI : QUERY_ANTI, s->names.count = middle, join;
   for (uint32_t i = first; i < s->names.count && kind != 'I'; i++)
     s->names.items[i].is_nullable |= (i < middle) == (kind == 'R');
   if (kind == 'F') join = full_join(s, join, first, middle);

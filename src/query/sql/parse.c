@@ -117,14 +117,16 @@ static void respell(query *q, query_sql *text, char *copy) {
     bool is_idle = t > first + 2 && query_is_word(t[-3], "exists");
     text->has_star |= (*t->at == '*' && is_item && !is_idle) || query_is_word(*t, "natural");
     if ((*own == '/' || *own == '=') && t->length == 1 && own[1] == *own) own[1] = ' ';
-    if (query_is_word(t[1], "join") && (query_is_word(*t, "asof") || query_is_word(*t, "positional")))
+    if (query_is_word(t[1], "join") &&
+        (query_is_word(*t, "asof") || query_is_word(*t, "positional")))
       query_fail(q, t->at, "%.*s JOIN is not supported", (int)t->length, t->at);
-    if (query_is_word(t[1], "join") && (query_is_word(*t, "semi") || query_is_word(*t, "anti"))) overwrite(own, t, "left");
-    if (t > first && *t[-1].at == '\'' && query_is_word(*t, "day") && strncmp(t[1].at, "(3)", 3) == 0) // a precision
+    if (query_is_word(t[1], "join") && (query_is_word(*t, "semi") || query_is_word(*t, "anti")))
+      overwrite(own, t, "left");
+    if (t > first && *t[-1].at == '\'' && query_is_word(*t, "day") &&
+        strncmp(t[1].at, "(3)", 3) == 0) // a precision
       memset(own + (t[1].at - t->at), ' ', 3);
     if (follows_by && query_is_word(*t, "all")) overwrite(own, t, "\"*\"");
-    if (t == first && query_is_word(*t, "describe"))
-      overwrite(own, t, "show");
+    if (t == first && query_is_word(*t, "describe")) overwrite(own, t, "show");
     if (t > first && query_is_word(t[-1], "interval") && isdigit((unsigned char)*own) &&
         own[-1] == ' ' && own[t->length] == ' ')
       own[-1] = own[t->length] = '\'';

@@ -96,8 +96,7 @@ static query_selected common_table(query_scope *home, uint32_t index) {
     query_selected rows = query_select(s, body);
     query_rename(s, &rows, QUERY_GET(own, "aliascolnames"), own);
     if (query_is_correlated(q, rows.node)) return home->open_ctes--, rows;
-    cte->source = query_share(q, name, rows.node),
-    cte->rows = rows;
+    cte->source = query_share(q, name, rows.node), cte->rows = rows;
   }
   home->open_ctes--;
   return scanned(q, cte->source, cte->rows);
