@@ -26,6 +26,10 @@ SAVED = {
     "blank_lines.CSV": f"\n{CLEAN}\n\n".encode(),
     "semicolons.csv": TABS.replace("\t", ";").replace(".", ",").encode(),
     "told.csv": ("sep=|\n" + TABS.replace("\t", "|")).encode(),
+    "day_first.csv": CLEAN.replace("2024-01-02", "02/01/2024").replace("1999-12-31", "31/12/1999").encode(),
+    "month_first.csv": CLEAN.replace("2024-01-02", "1/2/2024").replace("1999-12-31", "12/31/1999").encode(),
+    "month_name.csv": CLEAN.replace("2024-01-02", "2 Jan 2024").encode(),
+    "extra_comma.csv": CLEAN.replace("\n", ",\n").encode() + b"  \n",
     "tabs.tsv": TABS.encode(),
     "unicode.csv": TABS.replace("\n", "\r\n").encode("utf-16"),
     "quoted.csv": CLEAN.replace("1.5", '"1.5"').replace("price", '"price"').encode(),
@@ -45,6 +49,8 @@ BAD = [
         "create table t (a date);",
         "t.csv:2: '2023-02-29' in column a is not of type DATE",
     ),
+    (b"a\n1/1/2020\n1/2/2020\n", "", "t.csv:3: the dates of column a may have the day first"),
+    (b"Report,,\n,,\na,b,c\n1,2,3\n", "", "t.csv:3: this seems to be the header"),
     (b"", "", "t.csv:1: the file is empty"),
     (b"PK\3\4\0\0", "", "t.csv:1: this is not text"),
     (b"a," * 20000, "", "t.csv:1: there are more than 16384 columns"),
@@ -69,6 +75,11 @@ class Files(unittest.TestCase):
                 self.assertEqual(
                     self.csv(f"select * from {table}; describe {table}"), CLEAN + types
                 )
+
+    def test_marks_between_thousands(self) -> None:
+        for text in ('a,b\n"1,300","12,000.5"\n', "a;b\n1.300;12.000,5\n0;0,0\n", "a;b\n1\xa0300;12000,5\n"):
+            (self.folder / "t.csv").write_text(text)
+            self.assertEqual(self.csv("select * from t limit 1"), "a,b\n1300,12000.5\n")
 
     def test_bad_files_have_a_line_and_a_cause(self) -> None:
         for data, declaration, message in BAD:
@@ -122,7 +133,7 @@ class Files(unittest.TestCase):
         )
         process.send_signal(signal.SIGINT)
         say(b"", b"interrupted")
-        os.write(ours, b"\4")
+        os.write(ours, b"quit\n")
         self.assertEqual(process.wait(120), 0)
         self.assertIn("sum(a)", (self.folder / ".margay_history").read_text())
 

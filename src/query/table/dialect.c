@@ -135,6 +135,11 @@ static const char *name_of(query_table *t, query_cell cell) {
   return arena_string(&t->arena, text.bytes, text.length);
 }
 
+static bool is_value(const query_dialect *d, query_text text) {
+  char room[QUERY_SHOWN_BYTES];
+  return query_infer(d, query_respelled(d, text, 0, room, &(unsigned){0}), &(char){0}).kind != QUERY_TEXT;
+}
+
 // A declared table has a header if the first line has its names, in any order, or has texts in all
 // its other columns.
 static void match_declaration(query_table *t, const query_cell *cells) {
@@ -149,7 +154,7 @@ static void match_declaration(query_table *t, const query_cell *cells) {
     named += field.place < d->fields;
     if (field.declared.kind != QUERY_TEXT && field.declared.kind && t->fields.count < d->fields &&
         own->text.length)
-      typed++, misfits += !query_parse(field.declared, own->text, '.', &(query_huge){0}) &&
+      typed++, misfits += !is_value(d, own->text) && !query_parse(field.declared, own->text, '.', &(query_huge){0}) &&
                           !query_parse(field.declared, own->text, ',', &(query_huge){0});
     VEC_PUSH(&t->arena, &t->fields, field);
   }
@@ -167,13 +172,40 @@ static bool looks_like_header(query_table *t, const query_cell *cells, const cha
   query_split_line(d, &next, t->text + t->size, below, d->fields);
   bool has_value = false;
   for (uint32_t i = 0; i < d->fields; i++) {
-    bool is_value = query_infer(d, cells[i].text, &(char){0}).kind != QUERY_TEXT;
-    if (!is_value && cells[i].text.length &&
-        query_infer(d, below[i].text, &(char){0}).kind != QUERY_TEXT)
-      return true;
-    has_value |= is_value;
+    if (cells[i].text.length && !is_value(d, cells[i].text) && is_value(d, below[i].text)) return true;
+    has_value |= is_value(d, cells[i].text);
   }
   return !has_value && d->has_quotes;
+}
+
+// What the lines after the first tell.
+typedef struct sample {
+  const char *header; // a line of only texts, with values in the next and none before it; or NULL
+  bool ends_empty;    // each of them
+} sample;
+
+static sample look_below(query_table *t, const char *at) {
+  query_dialect *d = &t->dialect, whole = *d, commas = {.has_decimal_commas = true};
+  query_cell *cells = ARENA_ARRAY(&t->arena, query_cell, QUERY_MOST_FIELDS);
+  const char *end = t->text + t->size, *texts = NULL;
+  sample s = {.ends_empty = at < end};
+  bool has_had_values = false;
+  whole.ends_with_separator = false;
+  for (int line = 0; line < SNIFFED_LINES && at < end; line++) {
+    const char *start = at;
+    int32_t count = query_split_line(&whole, &at, end, cells, QUERY_MOST_FIELDS), values = 0, blanks = 0;
+    if (count < 0 || count > QUERY_MOST_FIELDS) break;
+    for (int32_t i = 0; i < count; i++) {
+      char point = 0, room[QUERY_SHOWN_BYTES];
+      query_infer(d, query_respelled(&commas, cells[i].text, 0, room, &(unsigned){0}), &point);
+      d->has_decimal_commas |= point == ',';
+      values += is_value(d, cells[i].text), blanks += !cells[i].text.length;
+    }
+    if (count) s.ends_empty &= !cells[count - 1].text.length;
+    if (values && !has_had_values) s.header = texts;
+    has_had_values |= values, texts = count > 1 && !blanks ? start : NULL;
+  }
+  return s;
 }
 
 static void name_fields(query_table *t, const query_cell *cells) {
@@ -203,8 +235,13 @@ bool query_read_header(query_table *t, diag *error) {
   if (!count && !t->declaration.count)
     return query_fail_at(t, start, error,
                          "the file is empty; give it a header, or declare it with CREATE TABLE");
+  sample below = look_below(t, next);
+  int32_t filled = 0;
+  for (int32_t i = 0; i < count; i++) filled += cells[i].text.length > 0;
+  if (below.header && d->has_quotes && !t->declaration.count && (count == 1 || 2 * filled <= count))
+    return query_fail_at(t, below.header, error, "this seems to be the header; remove the title above it, or declare the table with CREATE TABLE");
   d->ends_with_separator = count > 1 && !cells[count - 1].text.length &&
-                           (d->ends_with_separator || (uint32_t)count == t->declaration.count + 1);
+                           (d->ends_with_separator || (t->declaration.count ? (uint32_t)count == t->declaration.count + 1 : below.ends_empty));
   d->fields = (uint32_t)count - d->ends_with_separator;
   if (t->declaration.count) {
     match_declaration(t, cells);

@@ -19,6 +19,8 @@ enum {
 typedef struct piece {
   query_type type;
   char point;
+  unsigned order, orders; // of days and months: that which is taken, and those that are shown
+  const char *doubtful;   // the first date that shows none
   int64_t *values, low, high;
   bool *nulls; // or NULL
   query_texts texts;
@@ -99,6 +101,21 @@ static void note(piece *p, int64_t value) {
   p->low = MIN_OF(p->low, value), p->high = MAX_OF(p->high, value);
 }
 
+static bool parse_cell(const query_dialect *d, piece *p, query_text text, query_huge *whole) {
+  char room[QUERY_SHOWN_BYTES];
+  if (!d->has_decimal_commas && query_parse(p->type, text, '.', whole)) return true;
+  query_text plain = query_respelled(d, text, p->order, room, &p->orders);
+  if (p->orders & QUERY_EITHER_FIRST && !p->doubtful) p->doubtful = text.bytes;
+  return query_parse(p->type, plain, '.', whole) || (d->separator != ',' && query_parse(p->type, plain, ',', whole));
+}
+
+static void guess(const query_dialect *d, piece *p, query_text text) {
+  char point = 0, room[QUERY_SHOWN_BYTES];
+  query_type type = d->has_decimal_commas ? QUERY_TYPE(TEXT) : query_infer(d, text, &point);
+  if (type.kind == QUERY_TEXT) type = query_infer(d, query_respelled(d, text, 0, room, &(unsigned){0}), &point);
+  widen(p, type, point);
+}
+
 // Returns why the cell cannot be read, or NULL.
 static const char *convert_cell(const query_dialect *d, chunk *c, piece *p, query_cell cell,
                                 const query_huge bounds[2], int64_t *value) {
@@ -109,8 +126,7 @@ static const char *convert_cell(const query_dialect *d, chunk *c, piece *p, quer
     return *value < known || is_utf8(cell.text) ? NULL : "is not UTF-8; save the file as that";
   }
   query_huge whole;
-  if (!query_parse(p->type, cell.text, '.', &whole) &&
-      (d->separator == ',' || !query_parse(p->type, cell.text, ',', &whole)))
+  if (!parse_cell(d, p, cell.text, &whole))
     return plan_format(&c->arena, "is not of type %s", query_type_name(&c->arena, p->type));
   if (whole < bounds[0] || whole > bounds[1])
     return plan_format(&c->arena, "is out of the range of %s", query_type_name(&c->arena, p->type));
@@ -124,16 +140,13 @@ static void convert(const loader *l, chunk *c, uint32_t index, const query_cell 
   const query_field *field = l->fields.items[index];
   piece *p = &c->pieces[index];
   arena_free(&p->texts.arena);
-  *p = (piece){l->settled[index].type, .values = ARENA_ARRAY(&c->arena, int64_t, c->rows),
+  *p = (piece){l->settled[index].type, .order = l->settled[index].order, .values = ARENA_ARRAY(&c->arena, int64_t, c->rows),
                .low = INT64_MAX, .high = INT64_MIN,
                .registers = ARENA_ARRAY(&c->arena, uint8_t, REGISTERS)};
   for (uint64_t row = 0;
        row < c->rows && !l->settled[index].type.kind && p->type.kind != QUERY_TEXT; row++) {
-    char point = 0;
     query_cell cell = cells[row * l->fields.count];
-    if (is_null(d, cell, p->type)) continue;
-    query_type type = query_infer(d, cell.text, &point);
-    widen(p, type, point);
+    if (!is_null(d, cell, p->type)) guess(d, p, cell.text);
   }
   const query_huge bounds[] = {query_least(p->type), query_most(p->type)};
   for (uint64_t row = 0; row < c->rows; row++) {
@@ -157,7 +170,8 @@ static void convert(const loader *l, chunk *c, uint32_t index, const query_cell 
 }
 
 static bool is_settled(const loader *l, const chunk *c, uint32_t index) {
-  return l->is_second_pass && c->pieces[index].type.kind == l->settled[index].type.kind;
+  const piece *p = &c->pieces[index];
+  return l->is_second_pass && p->type.kind == l->settled[index].type.kind && (!p->doubtful || l->settled[index].order != QUERY_MONTH_FIRST);
 }
 
 // A blank line is a row only where there is one column, and more lines follow.
@@ -179,7 +193,7 @@ static void parse_chunk(void *context, size_t index) {
   c->rows = 0;
   for (const char *at = c->start, *start; (start = at) < MIN_OF(c->end, last);) {
     int32_t count = query_split_line(d, &at, c->end, line, d->fields);
-    if (!count && d->fields > 1) continue;
+    if (d->fields > 1 && (!count || (count == 1 && is_null(d, line[0], QUERY_INT)))) continue;
     if ((uint32_t)MAX_OF(count, count < 0 ? count : 1) != d->fields) {
       c->failed_at = start;
       c->failure = count < 0 ? "a quoted field does not end at a separator"
@@ -197,6 +211,21 @@ static void parse_chunk(void *context, size_t index) {
   arena_free(&scratch);
 }
 
+// All the dates of a column have the same order, which one of them must show.
+static bool settle_order(loader *l, uint32_t index, diag *error) {
+  piece *settled = &l->settled[index];
+  const char *name = l->fields.items[index]->name, *doubtful = NULL;
+  if (settled->type.kind == QUERY_TEXT) return true;
+  VEC_EACH (c, &l->chunks) {
+    settled->order |= c->pieces[index].orders & ~QUERY_EITHER_FIRST;
+    if (!doubtful) doubtful = c->pieces[index].doubtful;
+    if (settled->order > QUERY_MONTH_FIRST)
+      return query_fail_at(l->t, c->start, error, "from here on, column %s has dates with the day first and others with the month first", name);
+  }
+  return !doubtful || settled->order ||
+         query_fail_at(l->t, doubtful, error, "the dates of column %s may have the day first or the month; save them as 2025-12-31, or declare it VARCHAR", name);
+}
+
 static bool parse_chunks(query *q, loader *l, diag *error) {
   parallel_for(q->site->threads, l->chunks.count, parse_chunk, l);
   l->t->rows = 0;
@@ -208,8 +237,10 @@ static bool parse_chunks(query *q, loader *l, diag *error) {
     for (uint32_t i = 0; i < l->fields.count; i++)
       widen(&l->settled[i], c->pieces[i].type, c->pieces[i].point);
   }
-  for (uint32_t i = 0; i < l->fields.count; i++)
+  for (uint32_t i = 0; i < l->fields.count; i++) {
     if (!l->settled[i].type.kind) l->settled[i].type = QUERY_TYPE(TEXT);
+    if (!settle_order(l, i, error)) return false;
+  }
   return true;
 }
 

@@ -22,6 +22,7 @@ typedef struct query_dialect {
   bool ends_with_separator;
   bool has_nulls; // which are empty fields
   bool has_header;
+  bool has_decimal_commas; // in its first lines, so that a point marks thousands
   uint32_t fields;
   uint64_t start; // of the first row
 } query_dialect;
@@ -70,6 +71,12 @@ bool query_fail_at(const query_table *t, const char *at, diag *error, const char
     __attribute__((format(printf, 4, 5)));
 // The narrowest type that reads the text, and `point` if it has a decimal separator.
 query_type query_infer(const query_dialect *d, query_text text, char *point);
+
+// What a date shows of the order of its day and its month.
+enum { QUERY_DAY_FIRST = 1, QUERY_MONTH_FIRST = 2, QUERY_EITHER_FIRST = 4 };
+// The text in the plain spelling, if it is a number with marks or a local date; or as it is. `order` is
+// for a date that shows none, and what it shows is added to `*seen`.
+query_text query_respelled(const query_dialect *d, query_text text, unsigned order, char room[QUERY_SHOWN_BYTES], unsigned *seen);
 
 bool query_read_header(query_table *t, diag *error);
 // Each wanted field that has no vector gets one, in memory from `allocate`.
