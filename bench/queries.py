@@ -22,19 +22,47 @@ from tpch_test import prepare  # noqa: E402
 
 RUNS = 4
 CHAINS = {
-    "select": "select sum(l_extendedprice) from (select * from (select l_extendedprice, l_tax, l_discount from lineitem where l_quantity < 45) where l_tax > 0) where l_discount < 0.09",
-    "project": "select sum(x * (1 + l_tax)) from (select l_extendedprice * (1 - l_discount) x, l_tax from lineitem where l_quantity < 45)",
-    "join": "select sum(l_quantity + p_size + s_nationkey + o_totalprice) from lineitem join orders on l_orderkey = o_orderkey join part on l_partkey = p_partkey join supplier on l_suppkey = s_suppkey",
-    "all three": "select sum(l_extendedprice * (1 - l_discount) - p_retailprice) from lineitem join orders on l_orderkey = o_orderkey join part on l_partkey = p_partkey where l_quantity < 45 and o_orderdate > '1993-01-01' and p_size < 45",
+    "select": (
+        "select sum(l_extendedprice) from (select * from (select l_extendedprice, "
+        "l_tax, l_discount from lineitem where l_quantity < 45) where l_tax > 0) where "
+        "l_discount < 0.09"
+    ),
+    "project": (
+        "select sum(x * (1 + l_tax)) from (select l_extendedprice * (1 - l_discount) x, "
+        "l_tax from lineitem where l_quantity < 45)"
+    ),
+    "join": (
+        "select sum(l_quantity + p_size + s_nationkey + o_totalprice) from lineitem "
+        "join orders on l_orderkey = o_orderkey join part on l_partkey = p_partkey join "
+        "supplier on l_suppkey = s_suppkey"
+    ),
+    "all three": (
+        "select sum(l_extendedprice * (1 - l_discount) - p_retailprice) from lineitem "
+        "join orders on l_orderkey = o_orderkey join part on l_partkey = p_partkey "
+        "where l_quantity < 45 and o_orderdate > '1993-01-01' and p_size < 45"
+    ),
 }
 SCANS = {
-    "hashed join": "select count(*) from lineitem where l_partkey * 1000003 in (select p_partkey * 1000003 from part where p_size < 25)",
+    "hashed join": (
+        "select count(*) from lineitem where l_partkey * 1000003 in (select p_partkey * "
+        "1000003 from part where p_size < 25)"
+    ),
     "distinct count": "select count(distinct l_extendedprice) from lineitem",
-    "statistics": "select max(low), min(high), avg(mean) from (select min(l_quantity) low, max(l_quantity) high, avg(l_quantity) mean from lineitem group by l_suppkey)",
+    "statistics": (
+        "select max(low), min(high), avg(mean) from (select min(l_quantity) low, "
+        "max(l_quantity) high, avg(l_quantity) mean from lineitem group by l_suppkey)"
+    ),
     "functions": "select sum(exp(sin(l_extendedprice)) + pow(l_extendedprice, 0.3)) from lineitem",
     "filter": "select count(*) from lineitem where l_shipdate < l_commitdate and l_quantity < 25",
-    "small groups": "select l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice * (1 - l_discount)), sum(l_extendedprice * l_tax), count(*) from lineitem group by all",
-    "many groups": "select max(total) from (select sum(l_quantity) + max(l_tax) total from lineitem group by l_partkey)",
+    "small groups": (
+        "select l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice * (1 - "
+        "l_discount)), sum(l_extendedprice * l_tax), count(*) from lineitem group by "
+        "all"
+    ),
+    "many groups": (
+        "select max(total) from (select sum(l_quantity) + max(l_tax) total from "
+        "lineitem group by l_partkey)"
+    ),
     "hashed groups": "select count(*) from (select distinct l_suppkey, l_partkey from lineitem)",
 }
 
@@ -95,13 +123,16 @@ def compare(engine: Engine, queries: list[str]) -> None:
     ours = [engine.resident(queries)]
     if engine.device == "gpu":
         ours.append(engine.with_transfers(queries))
+    # A first run has more to do than NVRTC's work: the cpu device compiles a kernel as it starts it.
+    compiling = [sum(both) - later for both, later in zip(first, ours[-1], strict=True)]
     theirs = duckdb_times(engine.folder, queries, answers)
     names = ["Margay", "DuckDB / Margay", "With transfers", "DuckDB / that"][: 2 * len(ours)]
     table = Table("TPC-H, in ms; all answers agree", "Query", "Compiling", "DuckDB", *names)
     rows = [
-        (f"Q{n + 1}", first[n][0], theirs[n], [own[n] for own in ours]) for n in range(len(queries))
+        (f"Q{n + 1}", compiling[n], theirs[n], [own[n] for own in ours])
+        for n in range(len(queries))
     ]
-    compiling = [seconds for seconds, _ in first]
+
     for name, mean in (("sum", sum), ("geometric mean", statistics.geometric_mean)):
         rows.append((name, mean(compiling), mean(theirs), [mean(own) for own in ours]))
     for name, built, peer, times in rows:

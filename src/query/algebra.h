@@ -202,9 +202,9 @@ const query_expr *query_round(query *q, const char *at, const query_expr *e, int
 // calendar.c
 const query_expr *query_add_interval(query *q, const char *at, const query_expr *time,
                                      const query_expr *span);
-// `count` units, such as "month"; NULL if there is no such unit.
+// `count` of the unit with that name, such as "month"; NULL if there is no such unit.
 const query_expr *query_interval(query *q, const char *at, const query_expr *count,
-                                 const char *unit);
+                                 const char *name);
 const query_expr *query_date_function(query *q, const char *at, const char *name, query_exprs args);
 // function.c
 const query_expr *query_function(query *q, const char *at, const char *name, query_exprs args);
@@ -226,8 +226,8 @@ query_source *query_new_source(query *q, query_source_kind kind, const char *nam
 query_source *query_share(query *q, const char *name, query_node *node);
 // `columns` becomes new ones for those of the source that it lists.
 query_node *query_scan(query *q, query_source *source, query_columns *columns);
-// The column of a scan of a table that has that field, which gets loaded.
-query_column *query_scan_field(query *q, query_node *scan, uint32_t field);
+// The column of a scan of a table that has the field of that index, which gets loaded.
+query_column *query_scan_field(query *q, query_node *scan, uint32_t index);
 query_node *query_one_row(query *q);
 // A table of constants, row by row, with the types of `columns`, which it replaces.
 query_node *query_constants(query *q, query_exprs values, query_columns *columns);

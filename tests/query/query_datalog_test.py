@@ -83,7 +83,8 @@ class Datalog(unittest.TestCase):
         text = """path(x, z) :- path(x, y), edge(y, z).
             .decl node(x: number) node(x) :- edge(x, _); edge(_, x).
             .decl open(x: number, n: number, s: number) .output open .printsize path
-            open(x, n, sum y : { edge(x, y), y % 2 != 0 }) :- node(x), !path(x, x), n = count : path(x, _).
+            open(x, n, sum y : { edge(x, y), y % 2 != 0 }) :-
+                node(x), !path(x, x), n = count : path(x, _).
             .decl least(x: number, y: number) .output least
             least(x, m / 2) :- node(x), m = min y : edge(x, y)."""
         is_open = [
@@ -102,11 +103,13 @@ class Datalog(unittest.TestCase):
     def test_symbols_and_mutual_recursion(self) -> None:
         (FOLDER / "kin.txt").write_bytes('Ann,Bo b\r\nBo b,"Cy"\r\n"Cy",Dé\r\n'.encode())
         text = """\ufeff.type Name <: symbol // a comment\r
-            .decl parent, odd, even(a: Name, b: Name) .input parent(filename="kin.txt", delimiter=",")
+            .decl parent, odd, even(a: Name, b: Name)
+            .input parent(filename="kin.txt", delimiter=",")
             parent("Dé", "Eve"). /* a fact */ odd(a, b) :- parent(a, b).
             even(a, c) :- odd(a, b), parent(b, c). odd(a, c) :- even(a, b), parent(b, c).
             .decl any() any() :- even("Ann", _).
-            .decl out(s: symbol) .output out out(cat(a, ">", b)) :- even(a, b), any(), strlen(a) < 5."""
+            .decl out(s: symbol) .output out
+            out(cat(a, ">", b)) :- even(a, b), any(), strlen(a) < 5."""
         self.assertEqual(run(text), '"Cy">Eve\nAnn>"Cy"\nAnn>Eve\nBo b>Dé\n')
 
     def test_logiql(self) -> None:

@@ -26,8 +26,12 @@ SAVED = {
     "blank_lines.CSV": f"\n{CLEAN}\n\n".encode(),
     "semicolons.csv": TABS.replace("\t", ";").replace(".", ",").encode(),
     "told.csv": ("sep=|\n" + TABS.replace("\t", "|")).encode(),
-    "day_first.csv": CLEAN.replace("2024-01-02", "02/01/2024").replace("1999-12-31", "31/12/1999").encode(),
-    "month_first.csv": CLEAN.replace("2024-01-02", "1/2/2024").replace("1999-12-31", "12/31/1999").encode(),
+    "day_first.csv": CLEAN.replace("2024-01-02", "02/01/2024")
+    .replace("1999-12-31", "31/12/1999")
+    .encode(),
+    "month_first.csv": CLEAN.replace("2024-01-02", "1/2/2024")
+    .replace("1999-12-31", "12/31/1999")
+    .encode(),
     "month_name.csv": CLEAN.replace("2024-01-02", "2 Jan 2024").encode(),
     "extra_comma.csv": CLEAN.replace("\n", ",\n").encode() + b"  \n",
     "tabs.tsv": TABS.encode(),
@@ -77,7 +81,11 @@ class Files(unittest.TestCase):
                 )
 
     def test_marks_between_thousands(self) -> None:
-        for text in ('a,b\n"1,300","12,000.5"\n', "a;b\n1.300;12.000,5\n0;0,0\n", "a;b\n1\xa0300;12000,5\n"):
+        for text in (
+            'a,b\n"1,300","12,000.5"\n',
+            "a;b\n1.300;12.000,5\n0;0,0\n",
+            "a;b\n1\xa0300;12000,5\n",
+        ):
             (self.folder / "t.csv").write_text(text)
             self.assertEqual(self.csv("select * from t limit 1"), "a,b\n1300,12000.5\n")
 
@@ -127,7 +135,10 @@ class Files(unittest.TestCase):
         (self.folder / "t.csv").write_text("a\n1234\n")
         say(b"\x1b[A\n", b"1234")
         say(
-            b"select 7; with recursive r(n) as (select 1 union all select n from r) select n from r;\n",
+            (
+                b"select 7; with recursive r(n) as (select 1 union all select n from r) select n "
+                b"from r;\n"
+            ),
             b"7\r\n7",
             b"",
         )

@@ -31,27 +31,50 @@ ROWS = 200_000
 
 AGREED = [
     "select * from t",
+    "select count(*) from big where " + " and ".join(f"n <> {n * n}" for n in range(40)),
+    "select 1 x, '2000-01-01' union select 2.5, date '2000-01-02' order by x",
     "select * from t semi join (select 1 from t join u using (a)) x on a > 1 anti join u using (a)",
     "select (select c from u where u.a > t.a order by c limit 1 offset 1) from t order by a",
     "select count(*) from big where word like '%12_4%' or word like 'w7%0' or word like '%1w%'",
     "select *, t.a, u.a from t full join u using (a) order by all",
     "select * from t natural right join u order by c",
-    "select a // 2 * 2 h, h + 1, a == 2, -a, - 2, -(3) from (select * from t) where h > 0 order by 1, 4",
+    (
+        "select a // 2 * 2 h, h + 1, a == 2, -a, - 2, -(3) from (select * from t) where "
+        "h > 0 order by 1, 4"
+    ),
     "select b, count(*), sum(a) as a from t group by all having a > 1 order by all",
     "select x.a, y.m from t x, lateral (select max(c) m from u where u.a = x.a) y order by 1",
-    "select (a, 1) in (select a, 1 from u), (a, b) <> (2, 'x') from t where a is not null order by a",
+    (
+        "select (a, 1) in (select a, 1 from u), (a, b) <> (2, 'x') from t where a is "
+        "not null order by a"
+    ),
     f"select a from t where a not in ({', '.join(map(str, range(2, 99)))})",
     "select (select b from t x where x.a = t.a + 1) from t order by a",
-    "select * from (values (1, 'a'), (2.5, null)) v(n, s) union all values (floor(sqrt(9))::int, 'b')",
-    "with recursive r(n, s) as (select 1, 'x' union all select n + 1, s || 'y' from r where n < 9) select max(n), max(s) from r",
-    "with recursive r(n) as (select 0 union select (n * 5 + 3) % 64 from r) select count(*), sum(n) from r",
-    "select at_ + interval 1 year, date_trunc('week', at_), hour(at_), date_diff('month', at_, date '2025-01-01') from t",
+    (
+        "select * from (values (1, 'a'), (2.5, null)) v(n, s) union all values "
+        "(floor(sqrt(9))::int, 'b')"
+    ),
+    (
+        "with recursive r(n, s) as (select 1, 'x' union all select n + 1, s || 'y' from "
+        "r where n < 9) select max(n), max(s) from r"
+    ),
+    (
+        "with recursive r(n) as (select 0 union select (n * 5 + 3) % 64 from r) select "
+        "count(*), sum(n) from r"
+    ),
+    (
+        "select at_ + interval 1 year, date_trunc('week', at_), hour(at_), "
+        "date_diff('month', at_, date '2025-01-01') from t"
+    ),
     "select sum(d * d), max(d * d), min(d * -d), avg(d) from (select c::decimal(19,2) d from u)",
     "select case when a > 2 then 0 else 6 // (a - 3) end from t where a <> 1 and 6 % (a - 1) = 0",
     "select b::int + 1, 'a%' like 'a!%' escape '!', exp(a), 1e308 * 10 from t where b <> 'x'",
     'select exp(a) + exp, "Round Up" from (select a, a as exp, a as "Round Up" from t) where a = 1',
     "select sum(wide), count(distinct word), min(word), count(distinct wide % 1000003) from big",
-    "select count(*), sum(c) from (select wide, word, count(*) c from big where n % 1 = 0 group by 1, 2)",
+    (
+        "select count(*), sum(c) from (select wide, word, count(*) c from big where n % "
+        "1 = 0 group by 1, 2)"
+    ),
     "select count(*), sum(x.n) from big x join big y on x.word = y.word and x.n % 1 = y.n % 1",
     "select word || n, wide from big order by word desc, wide limit 5 offset 70000",
 ]
@@ -115,7 +138,10 @@ class Sql(unittest.TestCase):
 
     def test_views(self) -> None:
         done = query(
-            "create view v(n) as select 1 + 1; select n from v; describe v; drop view v; select * from v",
+            (
+                "create view v(n) as select 1 + 1; select n from v; describe v; drop view v; "
+                "select * from v"
+            ),
             "--format=csv",
         )
         self.assertEqual(done.stdout, "n\n2\ncolumn_name,column_type\nn,INTEGER\n")
@@ -153,7 +179,10 @@ class Sql(unittest.TestCase):
 
     def test_emitted_kernels_have_the_users_names_only_as_text(self) -> None:
         done = query(
-            'with "*/\\\n#error"("x;}") as (select a from t) select sum(p."x;}") from "*/\\\n#error" p, "*/\\\n#error" r',
+            (
+                'with "*/\\\n#error"("x;}") as (select a from t) select sum(p."x;}") from '
+                '"*/\\\n#error" p, "*/\\\n#error" r'
+            ),
             "--emit",
             str(FOLDER / "k.cu"),
             "--format=csv",

@@ -1,6 +1,7 @@
 """Seeded random tables, with NULLs, duplicates and no rows, and random queries over them."""
 
 import random
+from decimal import Decimal
 from pathlib import Path
 
 TYPES = {
@@ -133,10 +134,14 @@ def value(chance: random.Random, kind: str) -> str:
                     5 * 10**9,
                 ]
             ),
-            "dec": f"{chance.choice([chance.randint(-9, 9) * 50, chance.randint(-9999, 99999)]) / 100:.2f}",
+            "dec": Decimal(
+                chance.choice([chance.randint(-9, 9) * 50, chance.randint(-9999, 99999)])
+            )
+            / 100,
             "real": chance.randint(-12, 30) / 4,
             "text": chance.choice(WORDS),
-            "date": f"{chance.choice([1969, 2000, 2024])}-{chance.choice(['01-31', '02-28', '03-31', '12-01'])}",
+            "date": chance.choice(["1969", "2000", "2024"])
+            + chance.choice(["-01-31", "-02-28", "-03-31", "-12-01"]),
             "bool": chance.choice(["true", "false"]),
         }[kind]
     )
@@ -229,7 +234,10 @@ class Writer:
                 f"{self.chance.choice(SIGNS)} {self.chance.choice(['any', 'all'])}",
             ]
         )
-        return f"({'' if 'exists' in word else self.expression(other[0], scope, 1, 0)} {word} ({self.query(other, outer, depth, may_limit=not depth and is_flat)}))"
+        return (
+            f"({'' if 'exists' in word else self.expression(other[0], scope, 1, 0)} {word} "
+            f"({self.query(other, outer, depth, may_limit=not depth and is_flat)}))"
+        )
 
     def item(self, depth: int) -> tuple[str, Scope]:
         self.names += 1
@@ -261,7 +269,10 @@ class Writer:
                 test += self.chance.choice([" and ", " and ", " or "]) + self.expression(
                     "bool", scope, 2, 0
                 )
-            text += f" {self.chance.choice(['', '', 'left', 'left', 'right', 'full'])} join {item} on {test}"
+            text += (
+                f" {self.chance.choice(['', '', 'left', 'left', 'right', 'full'])} join {item} "
+                f"on {test}"
+            )
         return text, scope
 
     def aggregate(self, kind: str, scope: Scope) -> str:
@@ -316,7 +327,8 @@ class Writer:
             ]
         else:
             values = [self.expression(kind, scope, 2, depth) for kind in kinds]
-        return f"select {'distinct ' * self.sometimes(0.15)}{', '.join(f'{x} as c{n}' for n, x in enumerate(values))} from {text}"
+        targets = ", ".join(f"{x} as c{n}" for n, x in enumerate(values))
+        return f"select {'distinct ' * self.sometimes(0.15)}{targets} from {text}"
 
     def order(self, count: int) -> str:
         ways = ["", " desc", " nulls first", " desc nulls first", " desc nulls last"]
@@ -330,7 +342,8 @@ class Writer:
     def query(self, kinds: list[str], outer: Scope, depth: int, may_limit: bool = False) -> str:
         text = self.select(kinds, outer, depth)
         if self.sometimes(0.15):
-            text += f" {self.chance.choice(['union', 'intersect', 'except'])}{' all' * self.sometimes(0.5)} {self.select(kinds, outer, 0)}"
+            word = self.chance.choice(["union", "intersect", "except"])
+            text += f" {word}{' all' * self.sometimes(0.5)} {self.select(kinds, outer, 0)}"
         return text + (self.order(len(kinds)) if may_limit and self.sometimes(0.3) else "")
 
     def statement(self) -> tuple[str, bool]:

@@ -127,6 +127,8 @@ query_term query_evaluate(query_flow *f, const query_expr *e);
 query_terms query_evaluate_columns(query_flow *f, query_columns columns);
 // Whether the test is true, and not false or NULL.
 const plan_expr *query_truth(query_flow *f, const query_expr *test);
+// What follows happens only where they all are true.
+void query_require_all(query_flow *f, query_exprs tests);
 // A format for the values of both.
 query_format query_merge_formats(query *q, query_format one, query_format other);
 // The number that stands for the term in a format that covers its own.

@@ -171,13 +171,14 @@ static void run(grouping *g, double groups, double rows) {
   const char *ending = f->stage.totals    ? "group in shared memory"
                        : g->keys.is_dense ? "group by position"
                                           : "group by hash";
-  for (bool is_full = true; is_full; groups = 2 * (double)g->keys.slots) {
+  for (bool is_full = true; is_full;) {
     query_discard(g->totals);
     query_clear_keys(f->q, &g->keys, fmin(groups, f->most_rows));
     VEC_EACH (set, &g->sets)
       query_clear_keys(f->q, *set, fmin(fmax(rows, 2 * (double)(*set)->slots), f->most_rows));
     g->totals = query_zeros(f->q, 8 * (uint64_t)g->keys.slots * g->cells.count);
     is_full = query_launch(f, ending)[PLAN_TABLE_IS_FULL];
+    groups = 2 * (double)g->keys.slots;
   }
   if (g->has_second_pass) g->pass = 1, query_launch(f, ending);
   VEC_EACH (set, &g->sets) query_discard_keys(*set);

@@ -27,13 +27,14 @@ query_index *query_make_index(query_flow *f, query_terms keys, bool lists_rows, 
   } else {
     query_emit(f, plan_assign(f->arena, query_at(f, heads, slot), query_literal(f, 1)));
   }
-  for (;; rows = 2 * (double)k->slots) {
+  for (;;) {
     query_discard(index->heads);
     query_clear_keys(q, k, rows);
     index->heads = query_zeros(q, (uint64_t)k->slots * (lists_rows ? 4 : 1));
     const int64_t *status = query_launch(f, k->is_dense ? "index by position" : "index by hash");
     index->is_unique = !status[PLAN_KEY_REPEATS];
     if (!status[PLAN_TABLE_IS_FULL]) return index;
+    rows = 2 * (double)k->slots;
   }
 }
 
@@ -149,7 +150,7 @@ static void each_match(query_flow *f, const query_index *index, const plan_expr 
     query_loop(f, (plan_stmt){PLAN_WHILE, .value = plan_both(f->arena, link, goes_on),
                               .other = plan_just(f->arena, advance(f, index, link))});
   bind_row(f, index, link, NULL);
-  VEC_EACH (test, &tests) query_require(f, query_truth(f, *test));
+  query_require_all(f, tests);
 }
 
 static const plan_expr *has_match(query_flow *f, const query_index *index, const plan_expr *link,

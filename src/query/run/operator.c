@@ -86,8 +86,7 @@ static query_flow *continued(query *q, query_node *node) {
   if (node->kind == QUERY_GROUP) return query_group(f, node);
   if (node->kind == QUERY_SORT)
     return query_flow_over(q, query_sort(f, node), node->outputs, "scan the sorted rows");
-  if (node->kind == QUERY_FILTER)
-    VEC_EACH (test, &node->tests) query_require(f, query_truth(f, *test));
+  if (node->kind == QUERY_FILTER) query_require_all(f, node->tests);
   if (node->kind == QUERY_MAP)
     VEC_EACH (d, &node->definitions) query_bind(f, (query_binding){d->column, .value = d->value});
   if (node->kind == QUERY_REPEAT) repeat(f, node);

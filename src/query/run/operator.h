@@ -47,6 +47,6 @@ const plan_expr *query_first_link(query_flow *f, const query_index *index, query
 void query_probe(query_flow *f, query_node *join);
 
 // group.c and sort.c: these end the flow of the operator's child.
-query_flow *query_group(query_flow *f, query_node *group);
+query_flow *query_group(query_flow *f, query_node *node);
 // Rows with equal keys keep the order of the flow's input.
 query_relation *query_sort(query_flow *f, const query_node *sort);

@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "query/run/flow.h"
 
+enum { MOST_NESTED_TESTS = 8 };
 enum { REMEMBERED = 256 }; // how far back to look for a value that has been computed
 
 const plan_type *query_type_for(query_format format) {
@@ -212,4 +213,14 @@ query_terms query_evaluate_columns(query_flow *f, query_columns columns) {
 
 const plan_expr *query_truth(query_flow *f, const query_expr *test) {
   return is_value(f, query_evaluate(f, test), true);
+}
+
+// A test saves the loads of those after it, but code can only be nested so deep.
+void query_require_all(query_flow *f, query_exprs tests) {
+  uint32_t nested = MIN_OF(tests.count, MOST_NESTED_TESTS);
+  for (uint32_t i = 0; i < nested; i++) query_require(f, query_truth(f, tests.items[i]));
+  if (nested < tests.count)
+    query_require(f, query_truth(f, query_combine(f->q, QUERY_AND,
+                                                  (query_exprs){tests.items + nested,
+                                                                tests.count - nested, 0})));
 }

@@ -31,7 +31,8 @@ query_column *query_column_of(query_scope *s, query_name *name) {
 query_name *query_find_name(query_scope *s, const char *at, uint32_t first, uint32_t end,
                             const char *table, const char *name) {
   query_name *found = NULL;
-  for (query_name *n = s->names.items + first; n < s->names.items + end; n++) {
+  for (uint32_t i = first; i < end; i++) {
+    query_name *n = &s->names.items[i];
     if (!query_same_name(n->name, name) ||
         (table ? !query_same_name(n->table, table) : n->is_hidden))
       continue;

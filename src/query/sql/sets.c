@@ -69,6 +69,25 @@ static query_selected compared(query *q, const char *at, query_selected sides[2]
   return rows;
 }
 
+// The union of selects that have only constants, as one table; or nothing.
+static query_selected as_values(query *q, const char *at, const query_selected *parts,
+                                uint32_t count) {
+  query_exprs values = {0};
+  for (const query_selected *part = parts; part < parts + count; part++) {
+    const query_source *source = part->node->kind == QUERY_MAP ? part->node->child->source : NULL;
+    if (!source || source->kind != QUERY_STORED || source->table || source->columns.count ||
+        part->columns.count != parts->columns.count)
+      return (query_selected){0};
+    for (uint32_t i = 0; i < part->columns.count; i++) {
+      VEC_PUSH(&q->arena, &values, value_of(q, *part, i));
+      if (values.items[values.count - 1]->op != QUERY_CONSTANT) return (query_selected){0};
+    }
+  }
+  query_selected rows = query_values(q, at, values, parts->columns.count);
+  rows.names = parts->names;
+  return rows;
+}
+
 // A chain of the same UNION is taken as one.
 query_selected query_bind_set(query_scope *s, const json_t *body) {
   query *q = s->q;
@@ -87,7 +106,8 @@ query_selected query_bind_set(query_scope *s, const json_t *body) {
   for (uint32_t i = 0; i < operands.count; i++)
     parts[i] = query_select(s, operands.items[operands.count - 1 - i]);
   if (!unites) return compared(q, at, parts, query_says(body, "op", "SETOP_INTERSECT"), is_all);
-  query_selected rows = united(q, at, parts, operands.count);
+  query_selected rows = as_values(q, at, parts, operands.count);
+  if (!rows.node) rows = united(q, at, parts, operands.count);
   if (!is_all) rows.node = query_distinct(q, rows.node, &rows.columns);
   return rows;
 }

@@ -137,7 +137,8 @@ static const char *name_of(query_table *t, query_cell cell) {
 
 static bool is_value(const query_dialect *d, query_text text) {
   char room[QUERY_SHOWN_BYTES];
-  return query_infer(d, query_respelled(d, text, 0, room, &(unsigned){0}), &(char){0}).kind != QUERY_TEXT;
+  return query_infer(d, query_respelled(d, text, 0, room, &(unsigned){0}), &(char){0}).kind !=
+         QUERY_TEXT;
 }
 
 // A declared table has a header if the first line has its names, in any order, or has texts in all
@@ -154,7 +155,8 @@ static void match_declaration(query_table *t, const query_cell *cells) {
     named += field.place < d->fields;
     if (field.declared.kind != QUERY_TEXT && field.declared.kind && t->fields.count < d->fields &&
         own->text.length)
-      typed++, misfits += !is_value(d, own->text) && !query_parse(field.declared, own->text, '.', &(query_huge){0}) &&
+      typed++, misfits += !is_value(d, own->text) &&
+                          !query_parse(field.declared, own->text, '.', &(query_huge){0}) &&
                           !query_parse(field.declared, own->text, ',', &(query_huge){0});
     VEC_PUSH(&t->arena, &t->fields, field);
   }
@@ -172,7 +174,8 @@ static bool looks_like_header(query_table *t, const query_cell *cells, const cha
   query_split_line(d, &next, t->text + t->size, below, d->fields);
   bool has_value = false;
   for (uint32_t i = 0; i < d->fields; i++) {
-    if (cells[i].text.length && !is_value(d, cells[i].text) && is_value(d, below[i].text)) return true;
+    if (cells[i].text.length && !is_value(d, cells[i].text) && is_value(d, below[i].text))
+      return true;
     has_value |= is_value(d, cells[i].text);
   }
   return !has_value && d->has_quotes;
@@ -193,7 +196,8 @@ static sample look_below(query_table *t, const char *at) {
   whole.ends_with_separator = false;
   for (int line = 0; line < SNIFFED_LINES && at < end; line++) {
     const char *start = at;
-    int32_t count = query_split_line(&whole, &at, end, cells, QUERY_MOST_FIELDS), values = 0, blanks = 0;
+    int32_t count = query_split_line(&whole, &at, end, cells, QUERY_MOST_FIELDS), values = 0,
+            blanks = 0;
     if (count < 0 || count > QUERY_MOST_FIELDS) break;
     for (int32_t i = 0; i < count; i++) {
       char point = 0, room[QUERY_SHOWN_BYTES];
@@ -239,9 +243,13 @@ bool query_read_header(query_table *t, diag *error) {
   int32_t filled = 0;
   for (int32_t i = 0; i < count; i++) filled += cells[i].text.length > 0;
   if (below.header && d->has_quotes && !t->declaration.count && (count == 1 || 2 * filled <= count))
-    return query_fail_at(t, below.header, error, "this seems to be the header; remove the title above it, or declare the table with CREATE TABLE");
-  d->ends_with_separator = count > 1 && !cells[count - 1].text.length &&
-                           (d->ends_with_separator || (t->declaration.count ? (uint32_t)count == t->declaration.count + 1 : below.ends_empty));
+    return query_fail_at(t, below.header, error,
+                         "this seems to be the header; remove the title above it, or declare the "
+                         "table with CREATE TABLE");
+  d->ends_with_separator =
+      count > 1 && !cells[count - 1].text.length &&
+      (d->ends_with_separator ||
+       (t->declaration.count ? (uint32_t)count == t->declaration.count + 1 : below.ends_empty));
   d->fields = (uint32_t)count - d->ends_with_separator;
   if (t->declaration.count) {
     match_declaration(t, cells);

@@ -106,13 +106,15 @@ static bool parse_cell(const query_dialect *d, piece *p, query_text text, query_
   if (!d->has_decimal_commas && query_parse(p->type, text, '.', whole)) return true;
   query_text plain = query_respelled(d, text, p->order, room, &p->orders);
   if (p->orders & QUERY_EITHER_FIRST && !p->doubtful) p->doubtful = text.bytes;
-  return query_parse(p->type, plain, '.', whole) || (d->separator != ',' && query_parse(p->type, plain, ',', whole));
+  return query_parse(p->type, plain, '.', whole) ||
+         (d->separator != ',' && query_parse(p->type, plain, ',', whole));
 }
 
 static void guess(const query_dialect *d, piece *p, query_text text) {
   char point = 0, room[QUERY_SHOWN_BYTES];
   query_type type = d->has_decimal_commas ? QUERY_TYPE(TEXT) : query_infer(d, text, &point);
-  if (type.kind == QUERY_TEXT) type = query_infer(d, query_respelled(d, text, 0, room, &(unsigned){0}), &point);
+  if (type.kind == QUERY_TEXT)
+    type = query_infer(d, query_respelled(d, text, 0, room, &(unsigned){0}), &point);
   widen(p, type, point);
 }
 
@@ -140,8 +142,11 @@ static void convert(const loader *l, chunk *c, uint32_t index, const query_cell 
   const query_field *field = l->fields.items[index];
   piece *p = &c->pieces[index];
   arena_free(&p->texts.arena);
-  *p = (piece){l->settled[index].type, .order = l->settled[index].order, .values = ARENA_ARRAY(&c->arena, int64_t, c->rows),
-               .low = INT64_MAX, .high = INT64_MIN,
+  *p = (piece){l->settled[index].type,
+               .order = l->settled[index].order,
+               .values = ARENA_ARRAY(&c->arena, int64_t, c->rows),
+               .low = INT64_MAX,
+               .high = INT64_MIN,
                .registers = ARENA_ARRAY(&c->arena, uint8_t, REGISTERS)};
   for (uint64_t row = 0;
        row < c->rows && !l->settled[index].type.kind && p->type.kind != QUERY_TEXT; row++) {
@@ -171,7 +176,8 @@ static void convert(const loader *l, chunk *c, uint32_t index, const query_cell 
 
 static bool is_settled(const loader *l, const chunk *c, uint32_t index) {
   const piece *p = &c->pieces[index];
-  return l->is_second_pass && p->type.kind == l->settled[index].type.kind && (!p->doubtful || l->settled[index].order != QUERY_MONTH_FIRST);
+  return l->is_second_pass && p->type.kind == l->settled[index].type.kind &&
+         (!p->doubtful || l->settled[index].order != QUERY_MONTH_FIRST);
 }
 
 // A blank line is a row only where there is one column, and more lines follow.
@@ -220,10 +226,16 @@ static bool settle_order(loader *l, uint32_t index, diag *error) {
     settled->order |= c->pieces[index].orders & ~QUERY_EITHER_FIRST;
     if (!doubtful) doubtful = c->pieces[index].doubtful;
     if (settled->order > QUERY_MONTH_FIRST)
-      return query_fail_at(l->t, c->start, error, "from here on, column %s has dates with the day first and others with the month first", name);
+      return query_fail_at(
+          l->t, c->start, error,
+          "from here on, column %s has dates with the day first and others with the month first",
+          name);
   }
   return !doubtful || settled->order ||
-         query_fail_at(l->t, doubtful, error, "the dates of column %s may have the day first or the month; save them as 2025-12-31, or declare it VARCHAR", name);
+         query_fail_at(l->t, doubtful, error,
+                       "the dates of column %s may have the day first or the month; save them as "
+                       "2025-12-31, or declare it VARCHAR",
+                       name);
 }
 
 static bool parse_chunks(query *q, loader *l, diag *error) {

@@ -74,9 +74,10 @@ query_type query_infer(const query_dialect *d, query_text text, char *point);
 
 // What a date shows of the order of its day and its month.
 enum { QUERY_DAY_FIRST = 1, QUERY_MONTH_FIRST = 2, QUERY_EITHER_FIRST = 4 };
-// The text in the plain spelling, if it is a number with marks or a local date; or as it is. `order` is
-// for a date that shows none, and what it shows is added to `*seen`.
-query_text query_respelled(const query_dialect *d, query_text text, unsigned order, char room[QUERY_SHOWN_BYTES], unsigned *seen);
+// The text in the plain spelling, if it is a number with marks or a local date; or as it is.
+// `order` is for a date that shows none, and what it shows is added to `*seen`.
+query_text query_respelled(const query_dialect *d, query_text text, unsigned order,
+                           char room[QUERY_SHOWN_BYTES], unsigned *seen);
 
 bool query_read_header(query_table *t, diag *error);
 // Each wanted field that has no vector gets one, in memory from `allocate`.
