@@ -123,7 +123,7 @@ def compare(engine: Engine, queries: list[str]) -> None:
     ours = [engine.resident(queries)]
     if engine.device == "gpu":
         ours.append(engine.with_transfers(queries))
-    # A first run has more to do than NVRTC's work: the cpu device compiles a kernel as it starts it.
+    # NVRTC's time is not all: the cpu device compiles a kernel when it first starts it.
     compiling = [sum(both) - later for both, later in zip(first, ours[-1], strict=True)]
     theirs = duckdb_times(engine.folder, queries, answers)
     names = ["Margay", "DuckDB / Margay", "With transfers", "DuckDB / that"][: 2 * len(ours)]
