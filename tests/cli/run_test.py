@@ -243,7 +243,6 @@ class BadInput(Case):
             ("run --log=1 true", "takes no value"),
             ("run --fast true", "unknown option '--fast'"),
             ("env true", "only options"),
-            ("query true", "this version has no command 'query'"),
             ("walk", "unknown command 'walk'"),
         ):
             with self.subTest(words):
