@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("--switches", action="store_true", help="also turn each off alone")
     parser.add_argument("--margay", default=str(ROOT / "build/bin/margay"))
     options = parser.parse_args()
-    words = 1 << (26 if options.device == "gpu" else 21)
+    words = 1 << (26 if options.device == "gpu" else 24)
     samples = np.random.default_rng(1).standard_normal(words, "f4")
     with tempfile.TemporaryDirectory() as folder:
         data = Path(folder, "samples")
