@@ -19,6 +19,13 @@ static pthread_barrier_t pause_point;
 static unsigned phase_rounds, kernels;
 static _Atomic unsigned rounds_begun;
 
+#ifdef __SANITIZE_THREAD__
+// LLVM is not instrumented, so the atomic store that publishes each of its singletons is not seen.
+__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
+  return "race:llvm::object_creator\n";
+}
+#endif
+
 // Each launch waits for the last, which was in the other stream.
 static void alternate(CUmodule module, CUdeviceptr words, CUstream streams[2]) {
   CUevent event = NULL;

@@ -16,8 +16,9 @@
 
 // IR_VECTORISED compiles a function for each generation of vector instructions. IR_INDEPENDENT
 // promises that no iteration of the next loop reads what another writes. The sanitizer build
-// vectorises nothing, so one copy is enough there.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__)
+// vectorises nothing, so one copy is enough there, and under ThreadSanitizer choosing one crashes.
+#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_ADDRESS__) &&                \
+    !defined(__SANITIZE_THREAD__)
 #define IR_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 #define IR_INDEPENDENT _Pragma("GCC ivdep")
 #else
