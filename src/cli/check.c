@@ -54,7 +54,7 @@ static bool open_channel(session *s, unsigned kinds, diag *error) {
     return diag_fail(error, "cannot make %.900s: %s; set TMPDIR", s->path, strerror(errno));
   char value[PATH_MAX + 16];
   snprintf(value, sizeof value, "%u:%s", kinds | (s->strict ? CHECK_STRICT : 0), s->path);
-  setenv(CHECK_VARIABLE, value, true);
+  cli_set_variable(CHECK_VARIABLE, value);
   return true;
 }
 

@@ -17,6 +17,8 @@ int cli_ptx(int argc, char **argv);
 
 // Prints "margay: ..." on standard error. Returns `status`.
 int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// As setenv, but it cannot fail: a program must not run without a variable that it needs.
+void cli_set_variable(const char *name, const char *value);
 int cli_help(void);
 
 // A path under the folder that holds this command's bin/.

@@ -1,6 +1,8 @@
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/fatal.h"
 #include "cli/cli.h"
 
 int cli_fail(int status, const char *format, ...) {
@@ -11,4 +13,8 @@ int cli_fail(int status, const char *format, ...) {
   va_end(arguments);
   fprintf(stderr, "margay: %s\n", line);
   return status;
+}
+
+void cli_set_variable(const char *name, const char *value) {
+  if (setenv(name, value, true) != 0) fatal_no_memory();
 }

@@ -33,7 +33,7 @@ static bool open_channel(session *s, const char *gpu_text, diag *error) {
   if (!mkdtemp(s->folder))
     return diag_fail(error, "cannot make %.900s: %s; set TMPDIR", s->folder, strerror(errno));
   snprintf(path, sizeof path, "%s/" PROFILE_GPU_FILE, s->folder);
-  setenv(PROFILE_VARIABLE, s->options.folder = s->folder, true);
+  cli_set_variable(PROFILE_VARIABLE, s->options.folder = s->folder);
   if (file_write(path, gpu_text, strlen(gpu_text), error)) return true;
   remove_folder(s->folder);
   return false;

@@ -48,7 +48,7 @@ static bool is_missing(const char *path, const char *library) {
   if (child == 0) {
     dup2(ends[1], STDOUT_FILENO);
     dup2(ends[1], STDERR_FILENO);
-    setenv("LD_TRACE_LOADED_OBJECTS", "1", true);
+    cli_set_variable("LD_TRACE_LOADED_OBJECTS", "1");
     execl(path, path, NULL);
     _exit(CLI_CANNOT_RUN);
   }
@@ -91,7 +91,7 @@ static int check_program(const char *name, const char *path) {
 static void export_variables(const cli_environment *environment, const char *prefix) {
   VEC_EACH (variable, &environment->variables) {
     if (strncmp(variable->name, prefix, strlen(prefix)) == 0)
-      setenv(variable->name, variable->value, true);
+      cli_set_variable(variable->name, variable->value);
   }
 }
 

@@ -19,6 +19,13 @@ static bool read_sparingly(stream_program *p, arena *a, const char *text, size_t
   return p->graph.nodes.count;
 }
 
+// What has been read must compile.
+static void compile(stream_program *p, const stream_target *target) {
+  if (setjmp(p->compiler.escape)) abort();
+  stream_compile(p, target);
+  stream_draw(&p->graph, p->parts, p->steps);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   static model_gpu gpu;
   static stream_program program;
@@ -27,12 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const stream_target targets[] = {{0}, {.gpu = &gpu}, {.is_sequential = true}};
   arena memory = {0};
   char *text = fuzz_text(data, size);
-  if (read_sparingly(&program, &memory, text, size, &error)) {
-    // What has been read must compile.
-    if (setjmp(program.compiler.escape)) abort();
-    stream_compile(&program, &targets[size % 3]);
-    stream_draw(&program.graph, program.parts, program.steps);
-  }
+  if (read_sparingly(&program, &memory, text, size, &error)) compile(&program, &targets[size % 3]);
   free(text);
   arena_free(&memory);
   return 0;

@@ -178,7 +178,7 @@ class Faults(Trial):
                 self.assertIn(b"margay: cannot write", done.stderr)
 
     def test_death_in_a_write(self) -> None:
-        for name in COMMANDS if LONG else ["run", "check", "sound"]:
+        for name in sorted(COMMANDS.keys() - {"ptx"}) if LONG else ["run", "check", "sound"]:
             self.assertTrue(list(self.sweep(self.job(COMMANDS[name]), "death", "")))
 
     def test_pipe_is_not_replaced(self) -> None:

@@ -4,6 +4,7 @@ The language, the messages and the files of `margay stream`.
 """
 
 import array
+import contextlib
 import os
 import signal
 import subprocess
@@ -76,6 +77,14 @@ REFUSED = [
     ("/* open", "1: this comment never ends"),
     ("", "1: no stream can be the top one"),
 ]
+
+
+def sizes_of_open_files(process: int) -> list[int]:
+    sizes = []
+    for path in Path(f"/proc/{process}/fd").iterdir():
+        with contextlib.suppress(FileNotFoundError):
+            sizes.append(path.stat().st_size)
+    return sizes
 
 
 class Stream(unittest.TestCase):
@@ -164,7 +173,7 @@ class Stream(unittest.TestCase):
         with subprocess.Popen(command(PAIRS, "--output", "cut"), stdin=-1, bufsize=0) as child:
             assert child.stdin
             child.stdin.write(ints(1, 2, 3))
-            while not any(path.stat().st_size == 8 for path in Path().glob("cut*")):
+            while 8 not in sizes_of_open_files(child.pid):  # the output has no name yet
                 self.assertIsNone(child.poll())
             child.send_signal(signal.SIGINT)
             self.assertEqual(child.wait(), -signal.SIGINT)

@@ -37,8 +37,8 @@ void cc_guard_stack(const char *path) {
   if (bottom || pthread_getattr_np(pthread_self(), &attributes) != 0) return;
   pthread_attr_getstack(&attributes, &bottom, &(size_t){0});
   pthread_attr_destroy(&attributes);
-  setenv("LIBCLANG_NOTHREADS", "1", true); // or it would parse on a stack of its own
-  clang_toggleCrashRecovery(true);         // or it would later put its handler in front
+  cli_set_variable("LIBCLANG_NOTHREADS", "1"); // or it would parse on a stack of its own
+  clang_toggleCrashRecovery(true);             // or it would later put its handler in front
   sigaltstack(&(stack_t){.ss_sp = handler_stack, .ss_size = sizeof handler_stack}, NULL);
   sigaction(SIGSEGV,
             &(struct sigaction){.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},

@@ -32,7 +32,7 @@ static bool read_arguments(cli_engine *engine, int argc, char **argv, const cli_
     else
       engine->operand = argv[next++];
   }
-  VEC_EACH (each, &environment.variables) setenv(each->name, each->value, true);
+  VEC_EACH (each, &environment.variables) cli_set_variable(each->name, each->value);
   arena_free(&environment.arena);
   return is_good;
 }
@@ -51,7 +51,7 @@ int cli_engine_start(cli_engine *engine, int argc, char **argv, const cli_option
   if (!read_arguments(engine, argc, argv, own_options, &error))
     return cli_fail(CLI_USAGE, "%s", error.text);
   if (strcmp(variable("MARGAY_DEVICE", ""), "auto") == 0)
-    setenv("MARGAY_DEVICE", device_has_driver(&error) ? "gpu" : "cpu", true);
+    cli_set_variable("MARGAY_DEVICE", device_has_driver(&error) ? "gpu" : "cpu");
   rt_settings *settings = &engine->settings;
   if (!rt_settings_read(settings, &error)) return cli_fail(CLI_USAGE, "%s", error.text);
   if (strchr(settings->device, ','))

@@ -116,7 +116,9 @@ static const device_ops host_ops = {
 };
 
 static const char *copy_of(const char *text) {
-  return text ? strdup(text) : NULL;
+  char *copy = text ? strdup(text) : NULL;
+  if (text && !copy) fatal_no_memory();
+  return copy;
 }
 
 device *host_open(const char *name, const host_engine *engine, const device_options *options,
