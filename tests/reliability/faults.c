@@ -47,11 +47,12 @@ __attribute__((constructor)) static void start(void) {
   if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) return;
   const char *name = basename(program);
   if (strncmp(name, "margay", strlen("margay")) != 0 && !strstr(name, "subject")) return;
+  if (victim && !strstr(name, victim)) return;
   if (full) {
     room = strtol(full, &rest, 10);
     full_folder = rest + 1;
   }
-  if (!fault || (victim && !strstr(name, victim))) return;
+  if (!fault) return;
   backtrace(&(void *){NULL}, 1); // which loads a library the first time
   mark = getenv("FAULT_MARK");
   countdown = strtol(strchr(fault, ':') + 1, &rest, 10);

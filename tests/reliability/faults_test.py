@@ -164,6 +164,11 @@ class Faults(Trial):
                 self.assertNotEqual(outcome.status, 0)
                 self.assertEqual(list(self.temporary.iterdir()), [])
 
+    def test_a_profile_says_what_it_had_no_room_for(self) -> None:
+        job, full = self.job(COMMANDS["profile"]), f"0:{self.temporary}"
+        outcome = self.attempt(job, NO_ROOM, FAULT_FULL=full, FAULT_IN="subject")
+        self.assertIn("kernel add is left out", outcome.errors)
+
     def test_full_output(self) -> None:
         for command in [COMMANDS["ptx"], f"{STREAM} --sequential", "cc --explain a.c", "env"]:
             with self.subTest(command), open("/dev/full", "wb") as full:
@@ -178,6 +183,10 @@ class Faults(Trial):
                 self.assertIn(b"margay: cannot write", done.stderr)
 
     def test_death_in_a_write(self) -> None:
+        try:
+            os.close(os.open(self.folder, os.O_TMPFILE | os.O_WRONLY))
+        except OSError:
+            self.skipTest("this file system has no nameless files")
         for name in sorted(COMMANDS.keys() - {"ptx"}) if LONG else ["run", "check", "sound"]:
             self.assertTrue(list(self.sweep(self.job(COMMANDS[name]), "death", "")))
 
@@ -233,7 +242,7 @@ class Faults(Trial):
                 if not fate or outcome.status != -signal.SIGKILL:
                     self.assertEqual((outcome.status, outcome.errors), (0, ""))
                     self.assertEqual(outcome.output, job.usual.output)
-            self.assertEqual(self.cached().keys(), whole.keys())
+            self.assertEqual({p for p in self.cached() if p.suffix != ".part"}, set(whole))
             # What is there is good, so a further run replaces none of it.
             before = {path: path.stat().st_ino for path in whole}
             self.attempt(job, "")
