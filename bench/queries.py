@@ -1,6 +1,7 @@
 """Usage: queries.py [--device gpu] [--scale N] [--data DIR] [--margay PATH] [--switches]
 
 TPC-H under margay query against DuckDB in memory, on all the cores; every answer is compared too.
+With --switches, what fusion and fission are worth instead.
 Margay's times are those that --time gives. Run it with build/tools/python/bin/python.
 """
 
@@ -156,6 +157,23 @@ def report_switch(title: str, names: list[str], on: list[float], off: list[float
         table.row(name, f"{1e3 * fast:.2f}", f"{1e3 * slow:.2f}", f"{slow / fast:.2f}")
 
 
+def compare_switches(engine: Engine) -> None:
+    chains, scans = list(CHAINS.values()), list(SCANS.values())
+    report_switch(
+        "Fusion",
+        list(CHAINS),
+        engine.resident(chains),
+        engine.resident(chains, "--without", "fusion"),
+    )
+    if engine.device == "gpu":
+        serial = engine.with_transfers(scans, "--without", "fission")
+        shares = (1 - own / both for own, both in zip(engine.resident(scans), serial, strict=True))
+        names = [f"{name}, {share:.0%}" for name, share in zip(SCANS, shares, strict=True)]
+        report_switch(
+            "Fission, by the transfers' share", names, engine.with_transfers(scans), serial
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--device", default="cpu")
@@ -168,25 +186,10 @@ def main() -> None:
     queries, engine = prepare(folder, options.scale), Engine(options.margay, folder, options.device)
     with tempfile.TemporaryDirectory() as cache:
         os.environ["MARGAY_CACHE"] = cache
-        compare(engine, queries)
         if options.switches:
-            chains, scans = list(CHAINS.values()), list(SCANS.values())
-            report_switch(
-                "Fusion",
-                list(CHAINS),
-                engine.resident(chains),
-                engine.resident(chains, "--without", "fusion"),
-            )
-        if options.switches and options.device == "gpu":
-            serial = engine.with_transfers(scans, "--without", "fission")
-            shares = (
-                1 - kernels / both
-                for kernels, both in zip(engine.resident(scans), serial, strict=True)
-            )
-            names = [f"{name}, {share:.0%}" for name, share in zip(SCANS, shares, strict=True)]
-            report_switch(
-                "Fission, by the transfers' share", names, engine.with_transfers(scans), serial
-            )
+            compare_switches(engine)
+        else:
+            compare(engine, queries)
 
 
 if __name__ == "__main__":

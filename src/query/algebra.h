@@ -205,6 +205,8 @@ const query_expr *query_add_interval(query *q, const char *at, const query_expr 
 // `count` of the unit with that name, such as "month"; NULL if there is no such unit.
 const query_expr *query_interval(query *q, const char *at, const query_expr *count,
                                  const char *name);
+// In microseconds, with 30 days to a month.
+const query_expr *query_span_length(query *q, const char *at, const query_expr *span);
 const query_expr *query_date_function(query *q, const char *at, const char *name, query_exprs args);
 // function.c
 const query_expr *query_function(query *q, const char *at, const char *name, query_exprs args);
@@ -240,9 +242,12 @@ void query_each_expression(query_node *node, void (*visit)(void *context, const 
 query_node *query_copy_node(query *q, const query_node *node);
 
 // decorrelate.c: joins `*outer` with a subquery that may use its columns. `kind` is QUERY_SEMI,
-// QUERY_ANTI or QUERY_MARK, whose column is returned; or QUERY_INNER, which keeps both sides'.
+// QUERY_ANTI or QUERY_MARK, whose column is returned; or QUERY_INNER or QUERY_LEFT, which keep
+// both sides'.
 query_column *query_apply(query *q, const char *at, query_node **outer, query_node_kind kind,
                           query_node *subquery);
+// Whether the subquery uses columns of that operator.
+bool query_depends_on(query *q, const query_node *outer, query_node *subquery);
 // Whether the operator uses columns that nothing in it makes.
 bool query_is_correlated(query *q, query_node *node);
 

@@ -77,6 +77,11 @@ const query_expr *query_interval(query *q, const char *at, const query_expr *cou
                     u->micros ? by(b, QUERY_MUL, count, u->micros) : zero);
 }
 
+const query_expr *query_span_length(query *q, const char *at, const query_expr *span) {
+  builder b = {q, at};
+  return with(b, QUERY_ADD, by(b, QUERY_MUL, span->args[0], 30 * QUERY_DAY), span->args[1]);
+}
+
 static bool is_zero(const query_expr *e) {
   return e->op == QUERY_CONSTANT && !e->value.is_null && !e->value.whole;
 }
@@ -130,6 +135,10 @@ static const query_expr *part_of(builder b, const char *name, const query_expr *
   bool is_weekday = !strcasecmp(name, "dow") || !strcasecmp(name, "dayofweek"),
        is_iso = !strcasecmp(name, "isodow");
   bool is_of_year = !strcasecmp(name, "doy") || !strcasecmp(name, "dayofyear");
+  if (time->op == QUERY_SPAN && (strcasecmp(name, "epoch") != 0 || !is_zero(time->args[0])))
+    query_fail(b.q, b.at, "of an INTERVAL, only the epoch of one without months is supported");
+  if (time->op == QUERY_SPAN)
+    return query_operate(b.q, b.at, "/", time->args[1], query_whole(b.q, QUERY_INT, 1000000));
   if (!strcasecmp(name, "epoch"))
     return query_operate(b.q, b.at, "/", by(b, QUERY_ADD, as(b, QUERY_TIMESTAMP, time), 0),
                          query_whole(b.q, QUERY_INT, 1000000));
@@ -152,10 +161,42 @@ static const query_expr *part_of(builder b, const char *name, const query_expr *
   return by(b, QUERY_ADD, by(b, QUERY_FLOOR, day_of_year(b, thursday), 7), 1);
 }
 
+static const query_expr *formatted(builder b, const query_expr *time, const query_expr *format) {
+  query_text text = format->value.text;
+  if (format->op != QUERY_CONSTANT || format->type.kind != QUERY_TEXT)
+    query_fail(b.q, b.at, "the format of a date must be a constant");
+  for (uint32_t i = 0; i < text.length; i++)
+    if (text.bytes[i] == '%' && (++i == text.length || !strchr("aAbBdHIjmMpSuwyY%", text.bytes[i])))
+      query_fail(b.q, b.at, "the format %%%.*s is not supported", i < text.length, text.bytes + i);
+  query_expr call = {QUERY_TEXT_CALL, QUERY_TYPE(TEXT), .at = b.at,
+                     .function = query_text_function_named("strftime")};
+  return query_make(
+      b.q, call,
+      QUERY_ARGS(time->type.kind == QUERY_DATE ? time : as(b, QUERY_TIMESTAMP, time), format));
+}
+
+// NULL if there is no such function.
+static const query_expr *other_function(builder b, const char *name, query_exprs args) {
+  const query_expr *const *x = args.items;
+  if (args.count == 2 && !strcmp(name, "date_add"))
+    return query_operate(b.q, b.at, "+", x[0], x[1]);
+  if (args.count == 2 && !strcmp(name, "strftime")) return formatted(b, x[0], x[1]);
+  if (args.count == 1 && (!strcmp(name, "dayname") || !strcmp(name, "monthname")))
+    return formatted(
+        b, x[0],
+        query_constant(b.q, QUERY_TYPE(TEXT),
+                       (query_value){.text = query_text_of(*name == 'd' ? "%A" : "%B")}));
+  if (args.count != 1 || strcmp(name, "last_day") != 0) return NULL;
+  return QUERY_MAKE(b.q, b.at, QUERY_SUB, QUERY_TYPE(DATE),
+                    civil(b, "month_start", by(b, QUERY_ADD, months_of(b, x[0]), 1)),
+                    query_whole(b.q, QUERY_INT, 1));
+}
+
 const query_expr *query_date_function(query *q, const char *at, const char *name,
                                       query_exprs args) {
   builder b = {q, at};
-  if (args.count == 1) return part_of(b, name, args.items[0]);
+  const query_expr *other = other_function(b, name, args);
+  if (other || args.count == 1) return other ? other : part_of(b, name, args.items[0]);
   bool takes_part =
       !strcmp(name, "extract") || !strcmp(name, "date_part") || !strcmp(name, "datepart");
   bool truncates = !strcmp(name, "date_trunc"),

@@ -44,6 +44,10 @@ static query_columns used_of(query *q, const query_node *outer, query_node *node
   return used;
 }
 
+bool query_depends_on(query *q, const query_node *outer, query_node *subquery) {
+  return used_of(q, outer, subquery).count;
+}
+
 typedef struct domain {
   query *q;
   query_node *outer;
@@ -238,7 +242,7 @@ query_column *query_apply(query *q, const char *at, query_node **outer, query_no
   query_node *join = query_node_of(q, (query_node){kind, at, *outer, .other = subquery});
   domain d = {q, *outer, used_of(q, *outer, subquery)};
   query_exprs tests = {0};
-  query_node *rest = kind != QUERY_INNER ? without_tests(q, *outer, subquery, &tests) : subquery;
+  query_node *rest = kind >= QUERY_SEMI ? without_tests(q, *outer, subquery, &tests) : subquery;
   if (!used_of(q, *outer, rest).count) {
     join->other = rest, join->tests = tests;
   } else {

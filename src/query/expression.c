@@ -11,7 +11,8 @@ query_column *query_new_column(query *q, const char *name, query_type type, bool
 query_column *query_column_for(query *q, const char *name, const query_expr *value) {
   if (value->type.kind == QUERY_INTERVAL)
     query_fail(q, value->at,
-               "an INTERVAL can only be added to a date or a timestamp, or subtracted from one");
+               "an INTERVAL as a result is not supported; add it to a date, compare it, or extract "
+               "its epoch");
   query_column *column = query_new_column(q, name, value->type, value->is_nullable);
   if (value->column)
     column->statistics = value->column->statistics, column->distinct = value->column->distinct;

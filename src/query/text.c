@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <pthread.h>
 #include <string.h>
+#include <time.h>
 #include <wctype.h>
 
 #include "base/bits.h"
@@ -288,6 +289,46 @@ FUNCTION(lower) {
   return in_case(c, false, result);
 }
 
+FUNCTION(repeat) {
+  if (NUMBER(1) * TEXT(0).length >= MOST_RESULT_BYTES) return false;
+  for (query_huge n = 0; n < NUMBER(1) && TEXT(0).length; n++) add(c, TEXT(0));
+  return made(c, result);
+}
+
+static bool padded(query_text_call *c, bool is_on_left, query_value *result) {
+  query_text own = between(TEXT(0), 0, NUMBER(1));
+  int64_t each = characters_in(TEXT(2));
+  if (NUMBER(1) >= MOST_RESULT_BYTES) return false;
+  if (!is_on_left) add(c, own);
+  for (query_huge left = NUMBER(1) - characters_in(own); left > 0 && each; left -= each)
+    add(c, between(TEXT(2), 0, left));
+  if (is_on_left) add(c, own);
+  return made(c, result);
+}
+
+FUNCTION(lpad) {
+  return padded(c, true, result);
+}
+
+FUNCTION(rpad) {
+  return padded(c, false, result);
+}
+
+FUNCTION(format_time) {
+  query_huge micros = NUMBER(0) * (c->types[0].kind == QUERY_DATE ? QUERY_DAY : 1);
+  time_t seconds = (time_t)(micros / 1000000 - (micros % 1000000 < 0));
+  struct tm parts;
+  gmtime_r(&seconds, &parts);
+  for (uint32_t i = 0; i < TEXT(1).length; i++) {
+    char field[32] = {TEXT(1).bytes[i]};
+    size_t length =
+        *field == '%' ? strftime(field, sizeof field, (char[]){'%', TEXT(1).bytes[++i], 0}, &parts)
+                      : 1;
+    add(c, (query_text){field, (uint32_t)length});
+  }
+  return made(c, result);
+}
+
 FUNCTION(cast) {
   char room[QUERY_SHOWN_BYTES];
   if (c->type.kind != QUERY_TEXT)
@@ -322,6 +363,10 @@ const query_text_function *query_text_function_named(const char *name) {
                                             {"reverse", "t", QUERY_TEXT, reverse},
                                             {"upper", "t", QUERY_TEXT, upper},
                                             {"lower", "t", QUERY_TEXT, lower},
+                                            {"repeat", "ti", QUERY_TEXT, repeat},
+                                            {"lpad", "tit", QUERY_TEXT, lpad},
+                                            {"rpad", "tit", QUERY_TEXT, rpad},
+                                            {"strftime", "at", QUERY_UNKNOWN, format_time},
                                             {"cast", "a", QUERY_UNKNOWN, cast}};
   for (size_t i = 0; i < COUNT_OF(all); i++)
     if (strcmp(all[i].name, name) == 0) return &all[i];

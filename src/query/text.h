@@ -18,8 +18,8 @@ typedef struct query_text_call {
 typedef struct query_text_function {
   const char *name;
   const char
-      *parameters; // t for a text, i for an integer and a for anything; capitals may be left out
-  query_kind result;
+      *parameters;   // t for a text, i for an integer and a for anything; capitals may be left out
+  query_kind result; // QUERY_UNKNOWN for one that the binder calls itself
   bool (*compute)(query_text_call *call, query_value *result); // false if a cast fails
 } query_text_function;
 

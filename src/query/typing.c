@@ -158,6 +158,8 @@ static _Noreturn void misapplied(query *q, const char *at, const char *sign, con
 // A whole number needs no conversion to be compared with another of its scale.
 static const query_expr *compared(query *q, const char *at, const char *sign,
                                   const query_expr *left, const query_expr *right) {
+  if (left->op == QUERY_SPAN && right->op == QUERY_SPAN)
+    left = query_span_length(q, at, left), right = query_span_length(q, at, right);
   query_type type = query_common_type(q, at, (const query_expr *[]){left, right}, 2);
   if (type.kind == QUERY_INTERVAL) misapplied(q, at, sign, left, right);
   const query_expr *sides[] = {left, right};
@@ -202,7 +204,11 @@ static const query_expr *of_times(query *q, const char *at, const char *sign,
   if (subtracts && x == QUERY_DATE && y == QUERY_DATE)
     return QUERY_MAKE(q, at, QUERY_SUB, QUERY_BIGINT, left, right);
   if (subtracts && is_time(left->type) && is_time(right->type))
-    query_fail(q, at, "the difference of timestamps, an INTERVAL, is not supported; use date_diff");
+    return query_interval(q, at,
+                          QUERY_MAKE(q, at, QUERY_SUB, QUERY_BIGINT,
+                                     query_cast(q, at, left, QUERY_TYPE(TIMESTAMP)),
+                                     query_cast(q, at, right, QUERY_TYPE(TIMESTAMP))),
+                          "microsecond");
   if (!x || !y) return query_null(q, QUERY_TYPE(DATE));
   misapplied(q, at, sign, left, right);
 }

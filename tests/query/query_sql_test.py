@@ -31,6 +31,10 @@ ROWS = 200_000
 
 AGREED = [
     "select * from t",
+    "select * from t left join u on t.a = u.a and c in (select min(c) from u) and t.a > (select 1)",
+    "select * from t left join lateral (select max(c) m from u where u.a = t.a) on m > 0",
+    "select at_ - date '2000-01-01' > interval '1 month', epoch(at_ - date '2024-01-01') from t",
+    "select strftime(at_, '%a %d %B %Y, %H%%'), last_day(at_), lpad(b, 4, 'é-'), repeat(b, a) from t",
     "select count(*) from big where " + " and ".join(f"n <> {n * n}" for n in range(40)),
     "select 1 x, '2000-01-01' union select 2.5, date '2000-01-02' order by x",
     "select * from t semi join (select 1 from t join u using (a)) x on a > 1 anti join u using (a)",
@@ -84,6 +88,7 @@ REFUSED = [
     ("select distinct on (a) b from t", "1:21: DISTINCT ON is not supported"),
     ("select 'é', median(a) from t", "1:13: the function median with 1 argument is not supported"),
     ("select * from (select 1), (select 2) where a ~ b", "1:46: the operator ~ is not supported"),
+    ("select try_cast(a as int) from t", "1:8: try_cast is not supported"),
     ("select a::json from t", "1:11: the type json is not supported"),
     ("select current_date", "1:8: current_date is not supported"),
     ("select * from range(3)", "1:15: a function in FROM is not supported"),

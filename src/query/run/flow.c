@@ -75,8 +75,7 @@ void query_bind(query_flow *f, query_binding binding) {
 const query_binding *query_binding_of(const query_flow *f, const query_column *column) {
   for (uint32_t i = f->bindings.count; i--;)
     if (f->bindings.items[i].column == column) return &f->bindings.items[i];
-  query_fail(f->q, NULL,
-             "the use of column %s from a subquery that is nested in this way is not supported",
+  query_fail(f->q, NULL, "a subquery that uses column %s from this far out is not supported",
              column->name);
 }
 

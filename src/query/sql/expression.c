@@ -51,7 +51,7 @@ static const query_expr *in_list(query_scope *s, const char *at, query_exprs lef
                                  const json_t *items) {
   query *q = s->q;
   query_exprs values = {0}, tests = {0};
-  bool are_constants = left.count == 1 && s->node;
+  bool are_constants = left.count == 1 && s->node && !s->other_node;
   QUERY_EACH(item, items) {
     query_exprs row = query_bind_row(s, item);
     VEC_PUSH(&q->arena, &tests, query_compare_rows(s, at, "=", left, row));

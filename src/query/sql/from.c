@@ -153,7 +153,8 @@ static query_node *bind_join(query_scope *s, const json_t *body) {
         &q->arena, &tests,
         query_operate(q, at, "=", use_name(s, common.items[i]), use_name(s, common.items[i + 1])));
   query_scope own = *s;
-  own.names.items += first, own.names.count -= first, own.node = kind == 'I' ? &join : NULL;
+  own.names.items += first, own.names.count -= first, own.node = kind == 'I' ? &join : &left;
+  own.other_node = kind == 'I' ? NULL : &right;
   if (kind == 'I') {
     join = query_filter(q, join, tests);
     query_restrict(&own, on);
@@ -161,6 +162,11 @@ static query_node *bind_join(query_scope *s, const json_t *body) {
     const query_expr *test = on ? query_condition(q, at, query_bind_expression(&own, on))
                                 : query_combine(q, QUERY_AND, tests);
     join = query_join(q, QUERY_LEFT, kind == 'R' ? right : left, kind == 'R' ? left : right, test);
+    if (query_depends_on(q, left, right)) { // it is LATERAL
+      if (kind != 'L') query_fail(q, at, "LATERAL in this kind of join is not supported");
+      query_apply(q, at, &left, QUERY_LEFT, query_filter(q, right, join->tests));
+      join = left;
+    }
   }
   if (kind == 'S' || kind == 'A')
     return join->kind = kind == 'S' ? QUERY_SEMI : QUERY_ANTI, s->names.count = middle, join;
@@ -177,7 +183,7 @@ static query_node *bind_item(query_scope *s, const json_t *item, query_node **be
   const char *kind = query_kind_of(item, &body);
   bool is_lateral = QUERY_GET(body, "lateral");
   uint32_t first = s->names.count;
-  if (is_lateral && !before && first) query_refuse(s, body, "LATERAL in an outer join");
+
   query_node *node = !strcmp(kind, "RangeVar")         ? bind_table(s, body)
                      : !strcmp(kind, "RangeSubselect") ? bind_subquery(s, body)
                      : !strcmp(kind, "JoinExpr")       ? bind_join(s, body)

@@ -125,6 +125,10 @@ static void respell(query *q, query_sql *text, char *copy) {
     if (t > first && *t[-1].at == '\'' && query_is_word(*t, "day") &&
         strncmp(t[1].at, "(3)", 3) == 0) // a precision
       memset(own + (t[1].at - t->at), ' ', 3);
+    if (query_is_word(*t, "try_cast") || query_is_word(*t, "qualify") ||
+        query_is_word(*t, "pivot") ||
+        (query_is_word(*t, "exclude") && t > first && *t[-1].at == '*'))
+      text->foreign = t;
     if (follows_by && query_is_word(*t, "all")) overwrite(own, t, "\"*\"");
     if (t == first && query_is_word(*t, "describe")) overwrite(own, t, "show");
     if (t > first && query_is_word(t[-1], "interval") && isdigit((unsigned char)*own) &&
@@ -182,6 +186,9 @@ static void parse(query *q, query_sql *text, char *copy) {
       why = json_error_code(&error) == json_error_stack_overflow
                 ? "this statement is nested too deeply"
                 : "this statement is not UTF-8";
+    if (text->foreign && strstr(why, "syntax error"))
+      query_fail(q, text->foreign->at, "%.*s is not supported", (int)text->foreign->length,
+                 text->foreign->at);
     if (!strstr(why, "in FROM must have an alias") || *at != '(' ||
         text->insertions.count == MOST_INSERTIONS)
       query_fail(q, original(text, at - copy), "%.*s", (int)strcspn(why, "\r\n"), why);

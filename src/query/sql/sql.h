@@ -16,6 +16,7 @@ typedef struct query_sql {
   VEC(uint32_t) insertions; // where the parser's copy has an alias that the text lacks
   map words;                // in lower case and without quotes
   bool has_star;
+  const query_token *foreign; // a word of DuckDB's that a syntax error may be due to; or NULL
   const char *kind;
   const json_t *tree;
 } query_sql;
@@ -59,9 +60,10 @@ typedef struct query_scope {
   VEC(query_name) names;
   VEC(query_target) targets;
   bool has_bound_targets;
-  bool needs_no_values; // of the query inside it, as with EXISTS
-  query_node **node;    // what subqueries are joined with; NULL where there can be none
-  query_node *group;    // while expressions are of its rows
+  bool needs_no_values;    // of the query inside it, as with EXISTS
+  query_node **node;       // what subqueries are joined with; NULL where there can be none
+  query_node **other_node; // in an outer join's ON: its other side, for those that use that
+  query_node *group;       // while expressions are of its rows
 } query_scope;
 
 // parse.c

@@ -42,9 +42,17 @@ static search search_of(query_scope *s, const json_t *body) {
   return own;
 }
 
+static query_column *attach(query_scope *s, const char *at, query_node_kind kind,
+                            query_node *subquery) {
+  bool is_of_other = s->other_node && query_depends_on(s->q, *s->other_node, subquery);
+  if (is_of_other && query_depends_on(s->q, *s->node, subquery))
+    query_fail(s->q, at,
+               "in the ON of an outer join, a subquery that uses both sides is not supported");
+  return query_apply(s->q, at, is_of_other ? s->other_node : s->node, kind, subquery);
+}
+
 static const query_expr *exists(query_scope *s, const search *own, const query_expr *test) {
-  return query_use(
-      s->q, query_apply(s->q, own->at, s->node, QUERY_MARK, where(s->q, own->rows.node, test)));
+  return query_use(s->q, attach(s, own->at, QUERY_MARK, where(s->q, own->rows.node, test)));
 }
 
 // Whether the test is NULL for some row. For an equality that is found without trying every pair.
@@ -96,7 +104,7 @@ static const query_expr *scalar(query_scope *s, const json_t *body) {
     e = QUERY_MAKE(q, at, QUERY_ONLY, e->type, e,
                    query_aggregate_of(q, at, rows.node, "count", NULL, false));
   }
-  query_apply(q, at, s->node, QUERY_INNER, rows.node);
+  attach(s, at, QUERY_INNER, rows.node);
   return e;
 }
 
