@@ -1,9 +1,8 @@
 // A library for LD_PRELOAD that makes calls fail in Margay's own processes and in the subject.
 //
-//   FAULT=KIND:N[:DEPTH]  Fails the first call from the Nth distinct place, and no other. A place
-//   is
-//                         DEPTH return addresses. KIND is `memory` or `thread`. For `death`, the
-//                         process is killed in the middle of its Nth write to a file.
+//   FAULT=KIND:N[:DEPTH]  Fails the first call from the Nth distinct place, and no other. A
+//                         place is DEPTH return addresses. KIND is `memory` or `thread`. For
+//                         `death`, the process is killed in the middle of its Nth write to a file.
 //   FAULT_IN=NAME         Only in programs with this in their names.
 //   FAULT_MARK=PATH       This folder is made when that has happened.
 //   FAULT_FULL=BYTES:PATH The files under this folder have that much room between them.

@@ -31,6 +31,10 @@ INPUTS = {
     "a.str": """void->float pipeline Top { add Count; add Halve; }
         void->float filter Count { float n; work push 1 { push(n++); } }
         float->float filter Halve { work pop 1 push 1 { push(pop() / 2); } }""",
+    "t.csv": "word,n\n" + "".join(f"w{i % 7},{i}\n" for i in range(100)),
+    "a.sql": "select a.word || '!', sum(b.n) from t a join t b using (n) group by 1 order by 1",
+    "a.dl": """.decl p(x: number) .output p
+        p(0). p(x + 1) :- p(x), x < 3.""",
 }
 STREAM = "stream a.str --iterations 3000"
 COMMANDS = {
@@ -42,6 +46,8 @@ COMMANDS = {
     "cc": "cc --target openmp --emit out/loops.c a.c",
     "stream": f"{STREAM} --emit out/kernels.cu --graph out/graph.dot --output out/samples.raw",
     "sound": f"{STREAM} --sequential --rate 8000 --output out/sound.wav",
+    "query": "query --device ref --emit out/query.cu a.sql",
+    "datalog": "query --device ref a.dl",
 }
 
 
@@ -123,16 +129,16 @@ class Faults(Trial):
                 ("stream", "margay-stream"),
                 ("sound", "margay-stream"),
             ]
-            victims += [("cc", "margay-cc")]
+            victims += [("cc", "margay-cc"), ("query", "margay-query"), ("datalog", "margay-query")]
         for name, victim in victims:
             job = self.job(COMMANDS[name])
-            depth = 3 if LONG and name != "cc" else 1
+            depth = 3 if LONG and name not in ("cc", "query", "datalog") else 1
             count = len(list(self.sweep(job, "memory", NO_MEMORY, depth, FAULT_IN=victim)))
             print(f"{name}: memory refused at {count} places in {victim}")
             self.assertGreater(count, 3)
 
     def test_threads(self) -> None:
-        for name in ["run", "check", "stream" if LONG else "sound"]:
+        for name in ["run", "check", "query", "stream" if LONG else "sound"]:
             self.assertTrue(list(self.sweep(self.job(COMMANDS[name]), "thread", NO_THREAD)))
 
     def test_device_memory(self) -> None:
@@ -170,7 +176,8 @@ class Faults(Trial):
         self.assertIn("kernel add is left out", outcome.errors)
 
     def test_full_output(self) -> None:
-        for command in [COMMANDS["ptx"], f"{STREAM} --sequential", "cc --explain a.c", "env"]:
+        commands = [COMMANDS["ptx"], COMMANDS["datalog"], f"{STREAM} --sequential"]
+        for command in [*commands, "cc --explain a.c", "env"]:
             with self.subTest(command), open("/dev/full", "wb") as full:
                 done = subprocess.run(
                     [MARGAY, *command.split()],
@@ -187,7 +194,9 @@ class Faults(Trial):
             os.close(os.open(self.folder, os.O_TMPFILE | os.O_WRONLY))
         except OSError:
             self.skipTest("this file system has no nameless files")
-        for name in sorted(COMMANDS.keys() - {"ptx"}) if LONG else ["run", "check", "sound"]:
+        for name in (
+            sorted(COMMANDS.keys() - {"ptx", "datalog"}) if LONG else ["run", "check", "sound"]
+        ):
             self.assertTrue(list(self.sweep(self.job(COMMANDS[name]), "death", "")))
 
     def test_pipe_is_not_replaced(self) -> None:
@@ -201,8 +210,13 @@ class Faults(Trial):
     def cached(self) -> dict[Path, int]:
         return {path: path.stat().st_size for path in self.cache.rglob("*") if path.is_file()}
 
+    def large_query(self) -> str:
+        """Its table is large enough for the cache of columns."""
+        self.file("large.csv", "word,n\n" + "".join(f"w{i % 999},{i}\n" for i in range(200_000)))
+        return "query " + self.file("large.sql", "select max(word), sum(n) from large")
+
     def cache_users(self) -> list[str]:
-        slow = [STREAM, "run a.cu"] if LONG else []
+        slow = [STREAM, "run a.cu", self.large_query()] if LONG else []
         return ["run ./subject", f"{STREAM} --sequential", *slow]
 
     def test_full_cache(self) -> None:
@@ -255,6 +269,7 @@ class Faults(Trial):
     def test_other_shared_caches(self) -> None:
         self.share_cache(STREAM, 3)
         self.share_cache("run a.cu", 2)
+        self.share_cache(self.large_query(), 3)
 
 
 main()

@@ -86,5 +86,26 @@ class Growth(Trial):
         self.compare("samples", 10_000_000, samples)
         self.compare("filters", 20, filters)
 
+    def test_query(self) -> None:
+        def rows(count: int) -> list[str]:
+            folder = self.folder / str(count)
+            if not folder.exists():
+                folder.mkdir()
+                with open(folder / "t.csv", "w") as table:
+                    table.write("n,other,word\n")
+                    table.writelines(f"{i},{i * 7919 % count},w{i // 10}\n" for i in range(count))
+            join = "select a.word, sum(b.n) from t a join t b on a.other = b.n group by 1"
+            return ["query", "--data", str(folder), "-c", f"{join} order by 2, 1"]
+
+        def edges(count: int) -> list[str]:
+            self.file("edge.facts", "".join(f"{i}\t{i + 1}\n" for i in range(count) if i % 5))
+            text = """.decl edge(x: number, y: number) .input edge
+                .decl path(x: number, y: number) .output path
+                path(x, y) :- edge(x, y). path(x, z) :- path(x, y), edge(y, z)."""
+            return ["query", self.file("a.dl", text)]
+
+        self.compare("rows", 1_000_000, rows)
+        self.compare("edges", 200_000, edges)
+
 
 main()

@@ -16,6 +16,9 @@ COMMANDS = {
     "a.fatbin": ["ptx", "--verify", "a.fatbin"],
     "a.c": ["cc", "--target", "openmp", "--explain", "a.c"],
     "a.str": ["stream", "--iterations", "0", "a.str"],
+    "a.sql": ["query", "--device", "ref", "a.sql"],
+    "a.dl": ["query", "--device", "ref", "a.dl"],
+    "a.csv": ["query", "--device", "ref", "-c", "select max(c0) from a"],
     "a.gpu": ["profile", "--gpu", "a.gpu", SUBJECT],
     "a.txt": ["check", "--suppressions", "a.txt", SUBJECT],
 }
@@ -162,6 +165,45 @@ class Limits(Trial):
             ),
         ]:
             self.expect("a.str", content, refusal)
+
+    def test_sql(self) -> None:
+        self.expect("a.sql", (16 << 20) + 1, "larger than the limit")
+        doubling = each(lambda i: f"create view v{i + 1} as select a + a a from v{i};", 60)
+
+        for content, refusal in [
+            (f"select {nest('(', '1', ')')}", "nested more than 200 deep"),
+            (f"select {nest('(', '1', ')', 190)}", ACCEPTED),
+            ("select " + "1 + " * DEEP + "1", "too long a chain"),
+            ("select " + "not " * DEEP + "true", "a.sql:1:"),
+            ("select 1" + " union all select 1" * DEEP, "too long a chain"),
+            ("select 1 from " + ",".join(f"(select 1) t{i}" for i in range(101)), "100"),
+            (f"create view v0 as select 0 a; {doubling} select * from v60", ACCEPTED),
+            ("select repeat('abc', 2000000000)", "too long"),
+        ]:
+            self.expect("a.sql", content, refusal)
+
+    def test_datalog(self) -> None:
+        head = ".decl p(x: number) .output p\n"
+        self.expect("a.dl", (16 << 20) + 1, "larger than the limit")
+        for content, refusal in [
+            (f"p({nest('(', '1', ')')}).", "nested more than 200 deep"),
+            (f"p({'1 + ' * DEEP}1).", "more than 10000 parts"),
+            (f"p({'-' * DEEP}1).", "nested more than 200 deep"),
+            ("p(x) :- " + "p(x), " * DEEP + "p(x).", "more than 10000 parts"),
+            ("p(x) :- " + "(p(x); p(x)), " * 60 + "p(x).", "more than 1000 alternatives"),
+            (each(lambda i: f"p({i}).", DEEP), ACCEPTED),
+        ]:
+            self.expect("a.dl", head + content, refusal)
+
+    def test_table(self) -> None:
+        def columns(count: int) -> str:
+            return ",".join(f"c{i}" for i in range(count)) + "\n" + ",".join("1" * count)
+
+        self.expect("a.csv", columns(16_384), ACCEPTED)
+        self.expect("a.csv", columns(16_385), "16384")
+        self.expect("a.csv", 'c0\n"' + "a\n" * DEEP, "a.csv:2")
+        self.expect("a.csv", "c0\n" + "9" * DEEP, ACCEPTED)
+        self.expect("a.csv", 8 << 30, "longer than 256 MiB")
 
     def test_gpu_description(self) -> None:
         self.expect("a.gpu", "#" * (32 << 10), ACCEPTED)

@@ -6,7 +6,7 @@
 #include "base/bits.h"
 #include "query/table/table.h"
 
-enum { SNIFFED_LINES = 50 };
+enum { SNIFFED_LINES = 50, LONGEST_FIRST_LINE = 256 << 20 };
 
 bool query_fail_at(const query_table *t, const char *at, diag *error, const char *format, ...) {
   va_list arguments;
@@ -226,6 +226,10 @@ static void name_fields(query_table *t, const query_cell *cells) {
 }
 
 bool query_read_header(query_table *t, diag *error) {
+  if (t->size > LONGEST_FIRST_LINE && !memchr(t->text, '\n', LONGEST_FIRST_LINE) &&
+      !memchr(t->text, '\r', LONGEST_FIRST_LINE))
+    return query_fail_at(t, t->text, error, "this line is longer than %d MiB",
+                         LONGEST_FIRST_LINE >> 20);
   query_dialect *d = &t->dialect;
   const char *start = sniff(t), *next = start, *end = t->text + t->size;
   query_cell *cells = ARENA_ARRAY(&t->arena, query_cell, QUERY_MOST_FIELDS + 1);
