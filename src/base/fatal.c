@@ -57,3 +57,9 @@ FILE *fatal_memory_stream(char **text, size_t *length) {
   if (!stream) fatal_no_memory();
   return stream;
 }
+
+void *fatal_malloc(size_t bytes) {
+  void *memory = malloc(bytes);
+  if (!memory) fatal_no_memory();
+  return memory;
+}

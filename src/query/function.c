@@ -90,6 +90,20 @@ static const query_expr *of_many(query *q, const char *at, const char *name, que
                   query_coalesce(q, at, x, y));
 }
 
+// Each text gets the separator before it, and the first of those is cut off.
+static const query_expr *separated(query *q, const char *at, query_exprs args) {
+  const query_expr *separator = query_cast(q, at, args.items[0], QUERY_TYPE(TEXT));
+  query_exprs parts = {0};
+  for (uint32_t i = 1; i < args.count; i++)
+    VEC_PUSH(
+        &q->arena, &parts,
+        query_operate(q, at, "||", separator, query_cast(q, at, args.items[i], QUERY_TYPE(TEXT))));
+  const query_expr *length = query_function(q, at, "length", (query_exprs){&separator, 1, 0});
+  const query_expr *cut[] = {of_many(q, at, "concat", parts),
+                             query_operate(q, at, "+", length, query_whole(q, QUERY_INT, 1))};
+  return query_function(q, at, "substring", (query_exprs){cut, 2, 0});
+}
+
 static const query_expr *other_function(query *q, const char *at, const char *name,
                                         query_exprs args) {
   const query_expr *const *x = args.items;
@@ -103,6 +117,7 @@ static const query_expr *other_function(query *q, const char *at, const char *na
       is_among(name, args.count == 1 ? "sqrt cbrt exp ln log log10 log2 sin cos tan asin acos atan"
                                      : "pow power atan2"))
     return math(q, at, name, args);
+  if (args.count > 1 && !strcmp(name, "concat_ws")) return separated(q, at, args);
   if (args.count == 3 && !strcmp(name, "if")) return query_if(q, at, x[0], x[1], x[2]);
   if (args.count == 2 && !strcmp(name, "mod")) return query_operate(q, at, "%", x[0], x[1]);
   if (args.count == 2 && !strcmp(name, "nullif"))
@@ -126,7 +141,7 @@ const query_expr *query_function(query *q, const char *at, const char *name, que
 }
 
 bool query_is_aggregate(const char *name) {
-  return is_among(name, "count sum avg mean min max any_value bool_and bool_or");
+  return is_among(name, "count count_if sum avg mean min max any_value bool_and bool_or");
 }
 
 static const query_expr *added(query *q, query_node *group, query_aggregate aggregate,
@@ -148,6 +163,7 @@ const query_expr *query_aggregate_of(query *q, const char *at, query_node *group
   bool counts = !strcmp(name, "count"),
        has_keys = group->definitions.count && !group->definitions.items[0].aggregate;
   if (!argument && !counts) query_fail(q, at, "%s takes one argument", name);
+  if (!strcmp(name, "count_if")) name = "sum", argument = query_condition(q, at, argument);
   if (!counts && !is_among(name, "sum avg mean")) {
     if (*name == 'b') argument = query_condition(q, at, argument);
     return added(q, group, is_among(name, "min bool_and") ? QUERY_MIN : QUERY_MAX, argument, false,

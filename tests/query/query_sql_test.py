@@ -81,8 +81,15 @@ AGREED = [
     ),
     "select count(*), sum(x.n) from big x join big y on x.word = y.word and x.n % 1 = y.n % 1",
     "select word || n, wide from big order by word desc, wide limit 5 offset 70000",
+    "select concat_ws('é-', b, a, null), concat_ws(b, a, a), concat_ws(',', b) from t order by a",
+    "select count_if(a > 1), count_if(b = 'x') filter (where a > 9) from t",
+    "select (a, b) > (2, 'w'), (a, b) <= (2, 'x'), (a, 1, a) < (2, 1, 3) from t order by a",
+    "select (a, b) = (1, null), (a, b) <> (2, 'x'), (a, b) in ((1, 'x'), (null, '12')) from t",
 ]
 REFUSED = [
+    ("from t select a", "1:1: FROM before SELECT is not supported"),
+    ("select * from 't.csv'", "1:15: a file's name in FROM"),
+    ("select 1 a union all by name select 2 a", "1:22: UNION BY NAME is not supported"),
     ("select a,\n  rank() over () from t", "2:3: a window function (OVER) is not supported"),
     ("select a from t group by rollup (a)", "1:26: ROLLUP, CUBE or GROUPING SETS is not supported"),
     ("select distinct on (a) b from t", "1:21: DISTINCT ON is not supported"),
@@ -140,6 +147,10 @@ class Sql(unittest.TestCase):
                 self.assertEqual(
                     (done.returncode, done.stdout, done.stderr.count("\n")), (1, "", 1)
                 )
+
+    def test_tables_are_listed(self) -> None:
+        done = query("create view c as select 1; show tables", "--format=csv")
+        self.assertEqual(done.stdout.split(), ["name", "big", "c", "t", "u"])
 
     def test_views(self) -> None:
         done = query(

@@ -20,22 +20,16 @@ struct report {
   bool has_lost_line;
 };
 
-static void *allocate(size_t bytes) {
-  void *memory = malloc(bytes);
-  if (!memory) fatal_no_memory();
-  return memory;
-}
-
 // Jansson would leave out of a report whatever it had no memory for. Only the command loads this.
 __attribute__((constructor)) static void make_failures_fatal(void) {
-  json_set_alloc_funcs(allocate, free);
+  json_set_alloc_funcs(fatal_malloc, free);
 }
 
 static report *open_report(const report_options *options, diag *error) {
   json_t *suppressions =
       options->suppressions ? report_read_suppressions(options->suppressions, error) : json_array();
   if (!suppressions) return NULL;
-  report *r = allocate(sizeof *r);
+  report *r = fatal_malloc(sizeof *r);
   *r = (report){*options, .suppressions = suppressions, .findings = json_array(),
                 .by_key = json_object(), .by_id = json_object()};
   return r;

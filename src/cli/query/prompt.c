@@ -90,7 +90,7 @@ void cli_prompt(query *q) {
   el_set(editor, EL_PROMPT, prompt_of);
   el_set(editor, EL_HIST, history, lines);
   el_source(editor, NULL);
-  puts("End each statement with a semicolon. Ctrl-D leaves.");
+  puts("End each statement with a semicolon. SHOW TABLES lists the tables, and Ctrl-D leaves.");
   converse(q, editor, lines, path);
   el_end(editor);
   history_end(lines);

@@ -40,11 +40,31 @@ const query_expr *query_compare_rows(query_scope *s, const char *at, const char 
   if (!strstr(" = == <> < <= > >= ", plan_format(&q->arena, " %s ", sign)))
     query_fail(q, at, "the operator %.20s is not supported here", sign);
   if (left.count > 1 && *sign != '=' && !is_unequal)
-    query_fail(q, at, "%s between rows is not supported", sign);
+    query_fail(q, at, "%s between a row and a subquery is not supported", sign);
   query_exprs tests = {0};
   for (uint32_t i = 0; i < left.count; i++)
     VEC_PUSH(&q->arena, &tests, query_operate(q, at, sign, left.items[i], right.items[i]));
   return query_combine(q, is_unequal ? QUERY_OR : QUERY_AND, tests);
+}
+
+// Between two rows that are written out, NULL is a value, and the greatest.
+static const query_expr *compare(query_scope *s, const char *at, const char *sign, query_exprs left,
+                                 query_exprs right) {
+  query *q = s->q;
+  if (left.count < 2 || left.count != right.count ||
+      !strstr(" = <> < <= > >= ", plan_format(&q->arena, " %s ", sign)))
+    return query_compare_rows(s, at, sign, left, right);
+  if (*sign == '=' || sign[1] == '>')
+    return negated_if(q, *sign != '=', query_compare_rows(s, at, "==", left, right));
+  const query_expr *e = query_whole(q, QUERY_TYPE(BOOLEAN), sign[1] == '=');
+  for (uint32_t i = left.count; i--;) {
+    const query_expr *low = (*sign == '<' ? left : right).items[i],
+                     *high = (*sign == '<' ? right : left).items[i];
+    e = query_if(q, at, query_operate(q, at, "==", low, high), e,
+                 query_coalesce(q, at, query_operate(q, at, "<", low, high),
+                                QUERY_TEST(q, QUERY_IS_NULL, high)));
+  }
+  return e;
 }
 
 static const query_expr *in_list(query_scope *s, const char *at, query_exprs left,
@@ -54,7 +74,7 @@ static const query_expr *in_list(query_scope *s, const char *at, query_exprs lef
   bool are_constants = left.count == 1 && s->node && !s->other_node;
   QUERY_EACH(item, items) {
     query_exprs row = query_bind_row(s, item);
-    VEC_PUSH(&q->arena, &tests, query_compare_rows(s, at, "=", left, row));
+    VEC_PUSH(&q->arena, &tests, compare(s, at, "=", left, row));
     VEC_PUSH(&q->arena, &values,
              row.items[0]->type.kind == QUERY_TEXT
                  ? query_cast(q, at, row.items[0],
@@ -106,10 +126,10 @@ static const query_expr *bind_operator(query_scope *s, const json_t *body) {
   if (!strcmp(kind, "OP") && (!strchr("=<>", *sign) || !QUERY_GET(body, "lexpr")))
     return arithmetic(s, at, sign, body);
   query_exprs left = query_bind_row(s, QUERY_GET(body, "lexpr"));
-  if (!strcmp(kind, "OP")) return query_compare_rows(s, at, sign, left, query_bind_row(s, right));
+  if (!strcmp(kind, "OP")) return compare(s, at, sign, left, query_bind_row(s, right));
   if (!strcmp(kind, "IN")) return negated_if(q, *sign == '<', in_list(s, at, left, items));
   if (!strcmp(kind, "DISTINCT"))
-    return negated_if(q, !negates, query_compare_rows(s, at, "==", left, query_bind_row(s, right)));
+    return negated_if(q, !negates, compare(s, at, "==", left, query_bind_row(s, right)));
   if (!strcmp(kind, "NULLIF")) {
     const query_expr *other = query_bind_expression(s, right);
     VEC_PUSH(&q->arena, &left, other);
@@ -120,12 +140,11 @@ static const query_expr *bind_operator(query_scope *s, const json_t *body) {
                  *kind == 'S'   ? "SIMILAR TO"
                  : *kind == 'B' ? "BETWEEN SYMMETRIC"
                                 : "ANY or ALL of an array");
-  const query_expr *above =
-      query_compare_rows(s, at, ">=", left, query_bind_row(s, json_array_get(items, 0)));
-  return negated_if(q, negates,
-                    QUERY_TEST(q, QUERY_AND, above,
-                               query_compare_rows(s, at, "<=", left,
-                                                  query_bind_row(s, json_array_get(items, 1)))));
+  const query_expr *above = compare(s, at, ">=", left, query_bind_row(s, json_array_get(items, 0)));
+  return negated_if(
+      q, negates,
+      QUERY_TEST(q, QUERY_AND, above,
+                 compare(s, at, "<=", left, query_bind_row(s, json_array_get(items, 1)))));
 }
 
 static const query_expr *bind_logic(query_scope *s, const json_t *body) {

@@ -2,9 +2,11 @@
 // which some of DuckDB's spellings have been replaced by others of the same length.
 #include <ctype.h>
 #include <pg_query.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/bits.h"
+#include "base/fatal.h"
 #include "query/sql/sql.h"
 
 enum { MOST_RUN = 100000, MOST_INSERTIONS = 200 };
@@ -101,6 +103,24 @@ static void overwrite(char *place, const query_token *t, const char *word) {
   for (uint32_t i = 0; i < t->length; i++) place[i] = (char)(*word ? *word++ : ' ');
 }
 
+// What DuckDB's grammar has and this one lacks, if the token shows it; or NULL.
+static const char *foreign_form(query *q, const query_token *first, const query_token *t) {
+  query_token before = t > first ? t[-1] : (query_token){"(", 1};
+  if (query_is_word(*t, "from") && *before.at == '(') return "FROM before SELECT";
+  if (query_is_word(*t, "from") && *before.at == ',') return "a comma before FROM";
+  if (query_is_word(*t, "by") && query_is_word(t[1], "name") &&
+      (query_is_word(before, "union") || query_is_word(before, "all")))
+    return "UNION BY NAME";
+  if (*t->at == '\'' && (query_is_word(before, "from") || query_is_word(before, "join")) &&
+      memchr(t->at, '.', t->length))
+    return "a file's name in FROM, instead of its table's,";
+  bool is_foreign =
+      query_is_word(*t, "try_cast") || query_is_word(*t, "qualify") || query_is_word(*t, "pivot") ||
+      query_is_word(*t, "unpivot") ||
+      ((query_is_word(*t, "exclude") || query_is_word(*t, "replace")) && *before.at == '*');
+  return is_foreign ? plan_format(&q->arena, "%.*s", (int)t->length, t->at) : NULL;
+}
+
 static void respell(query *q, query_sql *text, char *copy) {
   const query_token *first = text->tokens.items;
   for (const query_token *t = first; t->length; t++) {
@@ -125,10 +145,8 @@ static void respell(query *q, query_sql *text, char *copy) {
     if (t > first && *t[-1].at == '\'' && query_is_word(*t, "day") &&
         strncmp(t[1].at, "(3)", 3) == 0) // a precision
       memset(own + (t[1].at - t->at), ' ', 3);
-    if (query_is_word(*t, "try_cast") || query_is_word(*t, "qualify") ||
-        query_is_word(*t, "pivot") ||
-        (query_is_word(*t, "exclude") && t > first && *t[-1].at == '*'))
-      text->foreign = t;
+    const char *form = foreign_form(q, first, t);
+    if (form) text->foreign = form, text->foreign_at = t->at;
     if (follows_by && query_is_word(*t, "all")) overwrite(own, t, "\"*\"");
     if (t == first && query_is_word(*t, "describe")) overwrite(own, t, "show");
     if (t > first && query_is_word(t[-1], "interval") && isdigit((unsigned char)*own) &&
@@ -167,6 +185,7 @@ static char *with_alias(query *q, query_sql *text, char *copy, const char *open)
 }
 
 static void parse(query *q, query_sql *text, char *copy) {
+  json_set_alloc_funcs(fatal_malloc, free); // or a lack of memory would look like bad text
   for (;;) {
     PgQueryParseResult result = pg_query_parse(copy);
     const char *why = result.error ? plan_format(&q->arena, "%.300s", result.error->message) : NULL,
@@ -187,8 +206,7 @@ static void parse(query *q, query_sql *text, char *copy) {
                 ? "this statement is nested too deeply"
                 : "this statement is not UTF-8";
     if (text->foreign && strstr(why, "syntax error"))
-      query_fail(q, text->foreign->at, "%.*s is not supported", (int)text->foreign->length,
-                 text->foreign->at);
+      query_fail(q, text->foreign_at, "%s is not supported", text->foreign);
     if (!strstr(why, "in FROM must have an alias") || *at != '(' ||
         text->insertions.count == MOST_INSERTIONS)
       query_fail(q, original(text, at - copy), "%.*s", (int)strcspn(why, "\r\n"), why);

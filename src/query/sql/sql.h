@@ -16,7 +16,7 @@ typedef struct query_sql {
   VEC(uint32_t) insertions; // where the parser's copy has an alias that the text lacks
   map words;                // in lower case and without quotes
   bool has_star;
-  const query_token *foreign; // a word of DuckDB's that a syntax error may be due to; or NULL
+  const char *foreign, *foreign_at; // a form of DuckDB's that a syntax error may be due to; or NULL
   const char *kind;
   const json_t *tree;
 } query_sql;

@@ -1,5 +1,6 @@
 // Runs SQL's statements.
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/bits.h"
@@ -99,10 +100,28 @@ static void add_text(query *q, query_exprs *values, const char *text) {
            query_constant(q, QUERY_TYPE(TEXT), (query_value){.text = query_text_of(text)}));
 }
 
-// DESCRIBE, which the parser has been given as SHOW.
+static int by_name(const void *one, const void *other) {
+  return strcmp(*(const char *const *)one, *(const char *const *)other);
+}
+
+static void show_tables(query *q, const char *at) {
+  query_table_names names = query_list_tables(q);
+  query_exprs values = {0};
+  VEC_EACH (view, &q->views) VEC_PUSH(&q->arena, &names, (*view)->name);
+  if (!names.count) query_fail(q, at, "%s has no .csv, .tsv or .tbl file", q->folder);
+  qsort(names.items, names.count, sizeof *names.items, by_name);
+  VEC_EACH (name, &names) add_text(q, &values, *name);
+  query_selected rows = query_values(q, at, values, 1);
+  query_answer(q, rows.node, rows.columns, (const char *[]){"name"}, QUERY_ROWS);
+}
+
+// SHOW; or DESCRIBE, which the parser has been given as that.
 static void describe(query_scope *s, const json_t *body) {
   query *q = s->q;
   const char *name = query_string(body, "name"), *at = s->text->tokens.items[1].at;
+  if (query_is_word(s->text->tokens.items[0], "show") &&
+      query_is_word(s->text->tokens.items[1], "tables"))
+    return show_tables(q, at);
   query_selected rows = query_named_query(s, at, name);
   query_table *t = rows.node ? NULL : query_find_table(q, at, name);
   query_exprs values = {0};

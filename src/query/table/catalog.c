@@ -25,21 +25,37 @@ query_table *query_add_table(query *q, const char *name, const char *file) {
   return t;
 }
 
-static bool is_file_of(const char *file, const char *name) {
+// That of the table's name, which starts the file's; or 0.
+static size_t name_length(const char *file) {
   static const char *const endings[] = {".csv", ".tsv", ".tbl", ".facts"};
-  size_t length = strlen(name);
-  for (size_t i = 0; i < COUNT_OF(endings); i++)
-    if (strncasecmp(file, name, length) == 0 && strcasecmp(file + length, endings[i]) == 0)
-      return true;
-  return false;
+  const char *dot = strrchr(file, '.');
+  for (size_t i = 0; dot && i < COUNT_OF(endings); i++)
+    if (strcasecmp(dot, endings[i]) == 0) return (size_t)(dot - file);
+  return 0;
+}
+
+static DIR *open_folder(query *q) {
+  DIR *folder = opendir(q->folder);
+  if (!folder) query_fail(q, NULL, "%s: %s", q->folder, strerror(errno));
+  return folder;
+}
+
+query_table_names query_list_tables(query *q) {
+  DIR *folder = open_folder(q);
+  query_table_names names = {0};
+  for (const struct dirent *file; (file = readdir(folder));)
+    if (name_length(file->d_name))
+      VEC_PUSH(&q->arena, &names, arena_string(&q->arena, file->d_name, name_length(file->d_name)));
+  closedir(folder);
+  return names;
 }
 
 static const char *file_of(query *q, const char *at, const char *name) {
-  DIR *folder = opendir(q->folder);
-  if (!folder) query_fail(q, NULL, "%s: %s", q->folder, strerror(errno));
+  DIR *folder = open_folder(q);
   const char *found[2] = {0};
+  size_t length = strlen(name);
   for (const struct dirent *file; (file = readdir(folder));)
-    if (is_file_of(file->d_name, name))
+    if (length && name_length(file->d_name) == length && !strncasecmp(file->d_name, name, length))
       found[found[0] != NULL] = plan_format(&q->arena, "%s", file->d_name);
   closedir(folder);
   if (found[1])

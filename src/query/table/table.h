@@ -44,6 +44,10 @@ typedef struct query_table {
   uint64_t rows;
 } query_table;
 
+typedef VEC(const char *) query_table_names;
+
+// Those that the folder has files for, in no order.
+query_table_names query_list_tables(query *q);
 // The table of that name, in any case, or NULL. Its file has not been opened.
 query_table *query_find_table(query *q, const char *at, const char *name);
 // A new table for a file of the folder. Without `file`, one of that name is looked for when it is
