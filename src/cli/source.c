@@ -100,11 +100,13 @@ static bool is_whole(const char *program) {
   return whole;
 }
 
-static void remove_files(const char *folder, const char *except) {
+// All of them; or if `program` is given, all but that and `inputs`.
+static void remove_files(const char *folder, const char *program) {
   DIR *files = opendir(folder);
   if (!files) return;
   for (struct dirent *file; (file = readdir(files));)
-    if (strcmp(file->d_name, except) != 0) unlinkat(dirfd(files), file->d_name, 0);
+    if (!program || (strcmp(file->d_name, program) != 0 && strcmp(file->d_name, "inputs") != 0))
+      unlinkat(dirfd(files), file->d_name, 0);
   closedir(files);
 }
 
@@ -178,7 +180,7 @@ static int compile(build *b, const char *name, char program[PATH_MAX]) {
     snprintf(program, PATH_MAX, "/proc/self/fd/%d", file);
   else if (file >= 0)
     close(file);
-  remove_files(b->scratch, "");
+  remove_files(b->scratch, NULL);
   rmdir(b->scratch);
   return file >= 0 ? 0 : cli_fail(CLI_FAILED, "nvcc could not build %s", name);
 }

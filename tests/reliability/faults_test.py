@@ -21,6 +21,7 @@ from trials import BUILD, LONG, MARGAY, PTX_HEAD, SUBJECT, Outcome, Trial, long_
 LIBRARY = str(BUILD / "tests/libreliability_faults.so")
 OLD = b"what was here before\n"
 NO_MEMORY = "(?i)memory|bad_alloc|cannot allocate|failed to map|address space"
+NO_MEMORY += "|before error message processing"  # libpg_query's, for its first allocation
 NO_THREAD = "cannot start a thread"
 NO_ROOM = "No space left on device"
 
