@@ -11,7 +11,6 @@
 #include "ptx/fatbin.h"
 
 static const size_t MAX_FILE_BYTES = (size_t)4 << 30;
-enum { EXIT_USAGE = 2 };
 
 static const char usage[] =
     "usage: margay ptx [ACTION] [--kernel NAME] FILE\n"
@@ -238,10 +237,7 @@ static void show_file(session *s, ptx_bytes file) {
   }
 }
 
-static int fail_usage(const char *problem, const char *argument) {
-  fprintf(stderr, "margay: ptx: %s%s; see `margay ptx --help`\n", problem, argument);
-  return EXIT_USAGE;
-}
+#define SEE_HELP "; see margay ptx --help"
 
 // Returns an exit status, or -1 to go on.
 static int parse_options(session *s, int argc, char **argv) {
@@ -259,15 +255,16 @@ static int parse_options(session *s, int argc, char **argv) {
   optind = 0;
   for (int option = 0; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
     if (option == 'h') return fputs(usage, stdout) < 0;
-    if (option == '?') return fail_usage("unknown option ", argv[optind - 1]);
-    if (option == ':') return fail_usage("a name must follow ", argv[optind - 1]);
-    if (option != 'k' && s->action) return fail_usage("give only one action", "");
+    if (option == '?') return cli_fail(CLI_USAGE, "unknown option '%s'" SEE_HELP, argv[optind - 1]);
+    if (option == ':') return cli_fail(CLI_USAGE, "%s needs a name" SEE_HELP, argv[optind - 1]);
+    if (option != 'k' && s->action)
+      return cli_fail(CLI_USAGE, "ptx takes only one action" SEE_HELP);
     if (option == 'k')
       s->kernel = optarg;
     else
       s->action = (action)option;
   }
-  if (optind + 1 != argc) return fail_usage("give one file", "");
+  if (optind + 1 != argc) return cli_fail(CLI_USAGE, "ptx needs one file" SEE_HELP);
   s->path = argv[optind];
   if (!s->action) s->action = LIST;
   return -1;

@@ -87,8 +87,8 @@ class Ptx(unittest.TestCase):
         self.assert_fails(1, "truncated", self.write(SUBJECT.read_bytes()[:50000]))
         self.assert_fails(1, "this is not PTX", self.write(""))
         self.assert_fails(1, "/no/such/file", "/no/such/file")
-        self.assert_fails(2, "give one file")
-        self.assert_fails(2, "unknown option --frob", "--frob", SUBJECT)
+        self.assert_fails(2, "needs one file")
+        self.assert_fails(2, "unknown option '--frob'", "--frob", SUBJECT)
         self.assert_fails(2, "only one action", "--ir", "--cfg", SUBJECT)
 
 
