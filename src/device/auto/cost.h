@@ -18,7 +18,6 @@ struct auto_estimate {
   // is well over their cost, they are paid for; each time that takes twice as much.
   double regret[AUTO_PLACES];
   uint32_t switches;
-  auto_place last_place;
   double seconds_in_line;  // spent at home waiting for room, though the data was ready
   auto_utilisation *probe; // or NULL
 };
