@@ -38,7 +38,8 @@ function(margay_cuda_program name)
   # NVIDIA's wheels have no driver stub to link to, and the loader does not know their folder.
   list(TRANSFORM program_FLAGS REPLACE "^-lcuda$" "-Xlinker=$<TARGET_FILE:margay_driver>")
   if(program_FLAGS MATCHES "-lnv")
-    list(APPEND program_FLAGS -Xlinker=-rpath=${MARGAY_CUDA_ROOT}/lib64)
+    # Unlike a RUNPATH, an RPATH also serves NVRTC when it opens its built-ins.
+    list(APPEND program_FLAGS -Xlinker=--disable-new-dtags,-rpath=${MARGAY_CUDA_ROOT}/lib64)
   endif()
   add_custom_command(
     OUTPUT ${output}

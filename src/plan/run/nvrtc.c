@@ -12,7 +12,8 @@
 // clang-format off
 #define FUNCTIONS(X) \
   X(nvrtcCreateProgram) X(nvrtcCompileProgram) X(nvrtcDestroyProgram) X(nvrtcGetProgramLogSize) \
-  X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN)
+  X(nvrtcGetProgramLog) X(nvrtcGetPTXSize) X(nvrtcGetPTX) X(nvrtcGetCUBINSize) X(nvrtcGetCUBIN) \
+  X(nvrtcVersion)
 // clang-format on
 
 typedef struct nvrtc {
@@ -33,6 +34,16 @@ static void *open_library(const plan_site *site) {
   return library;
 }
 
+// NVRTC opens this by its bare name, which fails where the toolkit is off the loader's path.
+static void open_builtins(const plan_site *site, const nvrtc *n) {
+  char path[PATH_MAX];
+  int major = 0, minor = 0;
+  if (site->toolkit && !n->nvrtcVersion(&major, &minor) &&
+      snprintf(path, sizeof path, "%s/lib64/libnvrtc-builtins.so.%d.%d", site->toolkit, major,
+               minor) < PATH_MAX)
+    dlopen(path, RTLD_LAZY);
+}
+
 static bool load(const plan_site *site, nvrtc *n, diag *error) {
   void *library = open_library(site);
   if (!library)
@@ -43,6 +54,7 @@ static bool load(const plan_site *site, nvrtc *n, diag *error) {
   if (!(*(void **)&n->name = dlsym(library, #name)))                                               \
     return diag_fail(error, "NVRTC lacks " #name), false;
   FUNCTIONS(FIND)
+  open_builtins(site, n);
   return true;
 }
 
