@@ -205,7 +205,7 @@ static sample look_below(query_table *t, const char *at) {
       d->has_decimal_commas |= point == ',';
       values += is_value(d, cells[i].text), blanks += !cells[i].text.length;
     }
-    if (count) s.ends_empty &= !cells[count - 1].text.length;
+    if (count > 1) s.ends_empty &= !cells[count - 1].text.length;
     if (values && !has_had_values) s.header = texts;
     has_had_values |= values, texts = count > 1 && !blanks ? start : NULL;
   }
