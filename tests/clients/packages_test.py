@@ -71,7 +71,7 @@ class Packages(Workspace):
         (self.folder / "t.csv").write_text("n\n20\n22\n")
         total = self.do(margay, "query", "--format=csv", "-c", "select sum(n) from t", user=NOBODY)
         self.assertEqual(total, "sum(n)\n42\n")
-        self.assertIn("fill", self.do(margay, "profile", "./a.out", user=NOBODY))
+        self.assertIn("1 kernel would take", self.do(margay, "profile", "./a.out", user=NOBODY))
         self.assert_streams(tree)
         self.assert_has_the_showcase(tree)
 
