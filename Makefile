@@ -53,6 +53,8 @@ test: built-tests
 test-clients: clients deb wheel
 	$(CTEST) --test-dir build --build-config clients --label-regex client
 
+# ASan's defaults slow LLVM and NVRTC by a quarter. Set the variable for longer traces of allocations.
+sanitize: export ASAN_OPTIONS ?= malloc_context_size=6:quarantine_size_mb=32
 sanitize: built-sanitized built-tests
 	$(CTEST) --test-dir build/sanitize
 

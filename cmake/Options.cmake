@@ -22,10 +22,13 @@ if(NOT MARGAY_TESTS) # a user's build, perhaps with a compiler that has new warn
 endif()
 if(MARGAY_SANITIZE)
   add_compile_definitions(MARGAY_VERIFY_PASSES)
-  # Reports need only line numbers, and the rest of -g takes a third of the time to compile.
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 else()
   add_compile_options(-O2)
+endif()
+# Reports need only line numbers, and the rest of -g takes a third of the time to compile.
+if(MARGAY_SANITIZE OR DEFINED ENV{CI})
+  add_compile_options(-g1)
 endif()
