@@ -21,8 +21,8 @@ if(NOT MARGAY_TESTS) # a user's build, perhaps with a compiler that has new warn
   add_compile_options(-Wno-error)
 endif()
 if(MARGAY_SANITIZE)
-  add_compile_definitions(MARGAY_VERIFY_PASSES)
-  add_compile_options(-O1 -fsanitize=address,undefined -fno-sanitize-recover=all
+  add_compile_definitions(MARGAY_VERIFY_PASSES XXH_NO_INLINE_HINTS=1) # -Og cannot obey those hints
+  add_compile_options(-Og -fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
 else()

@@ -114,6 +114,7 @@ class Packages(Workspace):
     def test_wheel(self) -> None:
         self.assert_pip_installs("--no-index", newest("*.whl"))
 
+    @unittest.skipIf("CI" in os.environ, "it compiles Margay a third time")
     def test_git_url(self) -> None:
         """Of the files as they are now. Optimising them again would only take minutes."""
         self.do("git", "init", "--bare", "margay.git")
