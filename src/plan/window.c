@@ -8,19 +8,12 @@ enum {
   WARP = 32,
   MOST_WORKERS = 256,
   MOST_THREADS = 512,
-  LEAST_RESIDENT = 128,       // workers on a processor, for staging to be better than none
-  WELL_RESIDENT = 384,        // enough to hide the latency of arithmetic
+  LEAST_RESIDENT = 128, // workers on a processor, for staging to be better than none
+
   MOST_TILE_BYTES = 48 << 10, // without asking the driver for more
   MOST_PREFETCHED = 16,       // words in each thread's registers
   PREFETCHED_TILES = 4,
-  CPU_WIDEST_ITEM = 170,
 };
-
-uint32_t plan_widest_item(const model_gpu *gpu) {
-  if (!gpu) return CPU_WIDEST_ITEM;
-  return (uint32_t)MIN_OF(gpu->processor_registers / WELL_RESIDENT,
-                          gpu->shared_kib * 256 / LEAST_RESIDENT);
-}
 
 uint32_t plan_port_words(const plan_port *port, uint32_t items) {
   uint32_t words = (items - 1) * port->step + port->span;

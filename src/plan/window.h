@@ -39,9 +39,7 @@ typedef struct plan_windowed {
   bool is_coalesced;
 } plan_windowed;
 
-// The most words that an item should hold at once. `gpu` is NULL for a CPU, here and below.
-uint32_t plan_widest_item(const model_gpu *gpu);
-// `without` is a set of plan_switch.
+// `gpu` is NULL for a CPU, and `without` is a set of plan_switch.
 void plan_lay_out(plan_windowed *stage, const model_gpu *gpu, unsigned without);
 uint32_t plan_port_words(const plan_port *port, uint32_t items);
 const char *plan_window_species(arena *a, const plan_windowed *stage);

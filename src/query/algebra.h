@@ -150,6 +150,7 @@ struct query_node {
   // The planner's:
   double rows;
   query_columns outputs;     // that are needed above
+  bool is_fused;             // with its child
   struct query_index *index; // of a join, if it can be kept from round to round
   uint32_t kernel;           // for EXPLAIN: the one that it has been fused into
 };
@@ -251,6 +252,6 @@ bool query_depends_on(query *q, const query_node *outer, query_node *subquery);
 // Whether the operator uses columns that nothing in it makes.
 bool query_is_correlated(query *q, query_node *node);
 
-// The plan to run for some columns of an operator.
-query_node *query_plan(query *q, query_node *node, query_columns columns);
+// The plan to run for some columns of an operator. `gpu` is NULL for a CPU.
+query_node *query_plan(query *q, const model_gpu *gpu, query_node *node, query_columns columns);
 const char *query_describe(query *q, const query_expr *e);

@@ -13,17 +13,17 @@ typedef struct query_format {
 typedef struct query_vector {
   const char *name;
   query_format format;
-  double distinct;           // roughly, of a table's
-  void *host;                // a table's values, in pinned memory; or NULL
-  struct query_block *block; // on the device; or NULL
-  uint64_t first;            // the element of the block that is row 0
-  uint64_t count;            // of elements, from that one
+  double distinct;        // roughly, of a table's
+  void *host;             // a table's values, in pinned memory; or NULL
+  struct plan_area *area; // on the device; or NULL
+  uint64_t first;         // the element of the area that is row 0
+  uint64_t count;         // of elements, from that one
 } query_vector;
 
 typedef struct query_relation {
   uint64_t rows;
   VEC(query_vector *) vectors;
-  struct query_block *order; // ints that say which element is each row, from `skipped`; or NULL
+  struct plan_area *order; // ints that say which element is each row, from `skipped`; or NULL
   uint64_t skipped;
 } query_relation;
 

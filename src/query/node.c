@@ -159,8 +159,8 @@ static query_vector *constant_vector(query *q, query_exprs values, uint32_t colu
               : is_text                                           ? texts.codes[wholes[row]]
                                                                   : wholes[row]);
   arena_free(&texts.arena);
-  v.block = query_upload(q, stored, (uint64_t)rows * width);
-  v.block->life = QUERY_KEPT;
+  v.area = query_upload(q, stored, (uint64_t)rows * width);
+  v.area->life = PLAN_KEPT;
   return arena_copy(&q->arena, &v, sizeof v);
 }
 

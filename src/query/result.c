@@ -19,7 +19,7 @@ static query_result fetch(query *q, query_relation *r, query_columns columns) {
                          .formats = ARENA_ARRAY(&q->arena, const query_format *, columns.count + 1),
                          .values = ARENA_ARRAY(&q->arena, const void *, columns.count + 1)};
   if (r->order)
-    result.order = query_download(q, &(query_vector){.format.high = INT32_MAX, .block = r->order},
+    result.order = query_download(q, &(query_vector){.format.high = INT32_MAX, .area = r->order},
                                   r->skipped, r->rows);
   for (uint32_t i = 0; i < columns.count; i++) {
     const query_vector *v = r->vectors.items[i];
@@ -34,8 +34,8 @@ static query_result fetch(query *q, query_relation *r, query_columns columns) {
 void query_answer(query *q, query_node *node, query_columns columns, const char *const *names,
                   query_wish wish) {
   if (q->only_explains) wish = QUERY_EXPLAIN;
-  query_open_machine(q)->is_dry = wish == QUERY_EXPLAIN;
-  node = query_plan(q, node, columns);
+  query_open_machine(q)->executor.is_dry = wish == QUERY_EXPLAIN;
+  node = query_plan(q, q->machine->executor.device.gpu, node, columns);
   query_node in_order = {QUERY_SORT, .child = node, .limit = -1, .outputs = columns};
   query_relation *r = query_sort(query_flow_of(q, node), &in_order);
   query_result result = wish == QUERY_ROWS ? fetch(q, r, columns) : (query_result){0};

@@ -1,13 +1,13 @@
-// Merges neighbouring kernels, so that the channels between them are a thread's registers. Those
-// channels must be empty between items. The innermost streams are tried first, so that a kernel
-// tends to be a whole split-join and has few ports.
+// Describes a graph's parts to the fusion pass. In one kernel, the channels between two are a
+// thread's registers, so they must be empty between items. The innermost streams are tried first,
+// so that a kernel tends to be a whole split-join and has few ports.
 #include <stdlib.h>
 
 #include "base/bits.h"
 #include "stream/parts.h"
 
 // A merge measures all the nodes again. After so many in all, only small kernels are made.
-enum { MOST_PASSES = 16, MOST_MEASURED = 1 << 24, FEW_NODES = 64 };
+enum { MOST_MEASURED = 1 << 24, FEW_NODES = 64 };
 
 static int64_t size_of(const stream_node *node) {
   if (node->filter) return (int64_t)node->filter->work->size;
@@ -96,29 +96,8 @@ static bool has_only_empty_channels(const stream_part *from, const stream_part *
 typedef struct fuser {
   stream_graph *g;
   const stream_target *target;
-  uint64_t visit, measured;
-  stream_parts stack;
-  bool has_merged;
+  uint64_t measured;
 } fuser;
-
-// Whether `to` also waits for something that waits for `from`.
-static bool has_detour(fuser *f, const stream_part *from, stream_part *to) {
-  f->visit++;
-  f->stack.count = 0;
-  VEC_PUSH(f->g->c->arena, &f->stack, to);
-  while (f->stack.count) {
-    const stream_part *part = f->stack.items[--f->stack.count];
-    VEC_EACH (node, &part->nodes)
-      VEC_EACH (in, &(*node)->inputs) {
-        stream_part *earlier = (*in)->channel->original->from->node->part;
-        if (earlier == from && part != to) return true;
-        if (earlier == from || earlier == to || earlier->visit == f->visit) continue;
-        earlier->visit = f->visit;
-        VEC_PUSH(f->g->c->arena, &f->stack, earlier);
-      }
-  }
-  return false;
-}
 
 static bool has_filters(const stream_part *part) {
   VEC_EACH (node, &part->nodes)
@@ -127,7 +106,7 @@ static bool has_filters(const stream_part *part) {
 }
 
 static bool is_allowed(const fuser *f, const stream_part *from, const stream_part *to) {
-  if (from == to || from->kind != PLAN_KERNEL || to->kind != PLAN_KERNEL) return false;
+  if (from->kind != PLAN_KERNEL || to->kind != PLAN_KERNEL) return false;
   if (f->measured > MOST_MEASURED && from->nodes.count + to->nodes.count > FEW_NODES) return false;
   return !(f->target->without &
            (has_filters(from) && has_filters(to) ? PLAN_FUSION : PLAN_INDEXING));
@@ -137,35 +116,45 @@ static void claim(stream_part *part) {
   VEC_EACH (node, &part->nodes) (*node)->part = part;
 }
 
-// If `from` feeds `to` it cannot also wait for it, which saves a search of all that is upstream.
-static void try_merging(fuser *f, stream_part *from, stream_part *to, bool feeds) {
-  int64_t items = stream_gcd(from->items, to->items), widest = plan_widest_item(f->target->gpu);
-  int64_t from_times = from->items / items, to_times = to->items / items;
-  double size = (double)from->size * (double)from_times + (double)to->size * (double)to_times;
-  if (!is_allowed(f, from, to) || size > STREAM_MOST_UNROLLED ||
-      !has_only_empty_channels(from, to) || !has_only_empty_channels(to, from))
-    return;
-  arena scratch = {0};
-  stream_part merged = {.kind = PLAN_KERNEL};
+static stream_part *united(arena *a, const stream_part *from, const stream_part *to) {
+  stream_part *merged = arena_copy(a, &(stream_part){.kind = PLAN_KERNEL}, sizeof *merged);
   for (uint32_t i = 0, k = 0; i < from->nodes.count || k < to->nodes.count;) {
     bool is_first = k == to->nodes.count ||
                     (i < from->nodes.count && from->nodes.items[i]->id < to->nodes.items[k]->id);
     stream_node *node = is_first ? from->nodes.items[i++] : to->nodes.items[k++];
-    VEC_PUSH(&scratch, &merged.nodes, node);
+    VEC_PUSH(a, &merged->nodes, node);
   }
-  claim(&merged);
-  stream_measure(&merged);
-  f->measured += merged.nodes.count;
+  return merged;
+}
+
+static plan_merger propose(void *context, arena *scratch, void *one, void *other) {
+  fuser *f = context;
+  stream_part *from = one, *to = other;
+  if (!is_allowed(f, from, to)) return (plan_merger){0};
+  int64_t items = stream_gcd(from->items, to->items);
+  int64_t from_times = from->items / items, to_times = to->items / items;
+  plan_demand demand = {.operations = (double)from->size * (double)from_times +
+                                      (double)to->size * (double)to_times};
+  if (!plan_fits(f->target->gpu, demand) || !has_only_empty_channels(from, to) ||
+      !has_only_empty_channels(to, from))
+    return (plan_merger){0};
+  stream_part *merged = united(scratch, from, to);
+  claim(merged);
+  stream_measure(merged);
   claim(from), claim(to);
-  if (merged.width <= widest && !has_detour(f, from, to) && (feeds || !has_detour(f, to, from))) {
-    stream_nodes nodes = from->nodes;
-    nodes.count = 0;
-    VEC_EACH (node, &merged.nodes) VEC_PUSH(f->g->c->arena, &nodes, *node);
-    *from = merged, from->nodes = nodes;
-    claim(from);
-    f->has_merged = true;
-  }
-  arena_free(&scratch);
+  f->measured += merged->nodes.count;
+  demand.words = merged->width;
+  return (plan_merger){merged, demand};
+}
+
+static void *keep(void *context, void *one, void *both) {
+  stream_part *from = one, *merged = both;
+  stream_nodes nodes = from->nodes;
+  nodes.count = 0;
+  VEC_EACH (node, &merged->nodes) VEC_PUSH(((fuser *)context)->g->c->arena, &nodes, *node);
+  *from = *merged, from->nodes = nodes;
+  claim(from);
+  return from;
 }
 
 static int deepest_first(const void *left, const void *right) {
@@ -173,28 +162,31 @@ static int deepest_first(const void *left, const void *right) {
   return x->depth != y->depth ? (int)y->depth - (int)x->depth : (int)x->id - (int)y->id;
 }
 
+static plan_group *group_of(plan_fusion *fusion, const stream_port *port) {
+  stream_part *part = port->node->part;
+  if (!part->group) part->group = plan_new_group(fusion, part);
+  return part->group;
+}
+
 // Kernels that read the same words at the same pace can share the loads.
-static void merge_siblings(fuser *f, const stream_channel *channel) {
+static void add_channel(plan_fusion *fusion, const stream_channel *channel) {
+  if (channel->to->node->part)
+    plan_add_feed(fusion, group_of(fusion, channel->original->from), group_of(fusion, channel->to));
   for (uint32_t i = 1; i < channel->readers.count; i++) {
     const stream_port *one = channel->readers.items[i - 1], *other = channel->readers.items[i];
     if (one->rate && stream_started(one) == stream_started(other))
-      try_merging(f, one->node->part, other->node->part, false);
+      plan_add_siblings(fusion, group_of(fusion, one), group_of(fusion, other));
   }
 }
 
-// One merge can make another possible, by closing a detour or by narrowing a kernel.
 void stream_fuse(stream_graph *g, const stream_target *target) {
   fuser f = {g, .target = target};
+  plan_fusion fusion = {g->c->arena, target->gpu, &f, propose, .keep = keep};
   size_t count = g->channels.count;
   if (!count) return;
   stream_channel **order =
       arena_copy(g->c->arena, (void *)g->channels.items, count * sizeof *order);
   qsort((void *)order, count, sizeof *order, deepest_first);
-  for (int pass = 0; pass < MOST_PASSES && (!pass || f.has_merged); pass++) {
-    f.has_merged = false;
-    for (size_t i = 0; i < count; i++)
-      if (order[i]->to->node->part)
-        try_merging(&f, order[i]->original->from->node->part, order[i]->to->node->part, true);
-    for (size_t i = 0; i < count && !f.has_merged; i++) merge_siblings(&f, order[i]);
-  }
+  for (size_t i = 0; i < count; i++) add_channel(&fusion, order[i]);
+  plan_fuse(&fusion);
 }

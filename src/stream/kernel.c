@@ -37,7 +37,7 @@ static int64_t items_together(const stream_part *part, const stream_target *targ
   int64_t reach = 0, together = MOST_TOGETHER;
   VEC_EACH (end, &part->ends) reach += end->reach;
   if (reach <= part->width) return 1;
-  while (together > 1 && (together * part->size > STREAM_MOST_UNROLLED ||
+  while (together > 1 && (together * part->size > PLAN_MOST_OPERATIONS ||
                           reach + together * part->width > plan_widest_item(target->gpu)))
     together /= 2;
   return together;
@@ -126,7 +126,7 @@ static bool split_firing(builder *b) {
   function->comment =
       plan_format(a, "%s; one of %u turns of its loop", function->comment, fission.turns);
   function->body = stream_with_pragma(a, fission.turn,
-                                      code->size / fission.turns <= STREAM_MOST_UNROLLED &&
+                                      code->size / fission.turns <= PLAN_MOST_OPERATIONS &&
                                               !(b->e->target->without & PLAN_UNROLLING)
                                           ? "unroll"
                                           : b->pragma);
@@ -149,7 +149,7 @@ void stream_emit_kernel(stream_emitter *e, const stream_part *part, plan_step *s
   const stream_target *target = e->target;
   builder b = {e, part, ARENA_NEW(a, plan_windowed), .together = items_together(part, target)};
   b.pragma = target->without & PLAN_UNROLLING     ? "unroll 1"
-             : part->size <= STREAM_MOST_UNROLLED ? "unroll"
+             : part->size <= PLAN_MOST_OPERATIONS ? "unroll"
                                                   : NULL;
   const stream_node *first = part->nodes.items[0], *named = first;
   VEC_EACH (node, &part->nodes)
@@ -160,7 +160,7 @@ void stream_emit_kernel(stream_emitter *e, const stream_part *part, plan_step *s
       stream_part_title(a, part), .parts = 1,
       .registers = (uint32_t)(OTHER_REGISTERS + MIN_OF(part->own_width * b.together, 255))};
   add_ports(&b, step);
-  bool is_wide = part->width > plan_widest_item(target->gpu) || part->size > STREAM_MOST_UNROLLED;
+  bool is_wide = part->width > plan_widest_item(target->gpu) || part->size > PLAN_MOST_OPERATIONS;
   if (!is_wide || part->nodes.count > 1 || (target->without & PLAN_FISSION) || !split_firing(&b)) {
     VEC_EACH (node, &part->nodes) add_firings(&b, *node);
     add_exports(&b);

@@ -1,6 +1,7 @@
 // The graph cut into parts, each of which is a kernel, a function for the host, or a file.
 #pragma once
 
+#include "plan/fusion.h"
 #include "plan/run/pipeline.h"
 #include "stream/graph.h"
 
@@ -26,6 +27,7 @@ struct stream_part {
   int64_t items; // in an iteration: an item is the fewest firings that balance its channels
   // Of a kernel's item:
   int64_t size, width, own_width; // in operations; and the words it holds, with and without inputs
+  plan_group *group;              // until it is fused
   uint64_t visit;                 // for searches
 };
 typedef VEC(stream_part *) stream_parts;
@@ -36,8 +38,6 @@ stream_parts stream_partition(stream_graph *g, const stream_target *target);
 void stream_fuse(stream_graph *g, const stream_target *target);
 // Finds a part's items, size and widths from its nodes.
 void stream_measure(stream_part *part);
-// The most operations in a kernel whose loops are unrolled.
-enum { STREAM_MOST_UNROLLED = 12000 };
 
 // What prints the parts of one graph for one side.
 typedef struct stream_emitter {

@@ -35,7 +35,7 @@ void stream_compile(stream_program *p, const stream_target *target) {
     }
     if (part->kind == PLAN_KERNEL) stream_emit_kernel(&device, part, step);
     p->has_huge_kernel |=
-        step->kernel && part->size > HUGE_SIZE && part->size <= STREAM_MOST_UNROLLED;
+        step->kernel && part->size > HUGE_SIZE && part->size <= PLAN_MOST_OPERATIONS;
     if (part->kind == PLAN_HOST) stream_emit_host(&host, part, step);
   }
   if (device.unit.text.count) p->cuda = plan_unit_code(&device.unit);

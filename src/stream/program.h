@@ -23,6 +23,6 @@ typedef struct stream_request {
   bool shows_progress;
 } stream_request;
 
-// `pipeline` has its arena, device, code, limits and flag.
+// `pipeline` has its arena, executor, code, limits and flag.
 bool stream_run_program(stream_program *p, const stream_request *request, plan_pipeline *pipeline,
                         diag *error);

@@ -35,11 +35,6 @@ static CUresult pass_stream(CUstream stream) {
   return CUDA_SUCCESS;
 }
 
-static CUresult pass_event(CUevent event) {
-  (void)event;
-  return CUDA_SUCCESS;
-}
-
 void fuzz_open_query(query *q, const char *folder) {
   static const plan_site site = {"fuzz", .threads = 1};
   static atomic_bool never;
@@ -47,17 +42,16 @@ void fuzz_open_query(query *q, const char *folder) {
   if (!nowhere && !(nowhere = fopen("/dev/null", "w"))) abort();
   *q = (query){&site, folder ? folder : TABLES, .out = nowhere, .only_explains = true,
                .is_interrupted = &never};
-  q->machine = ARENA_NEW(&q->lasting, query_machine);
-  *q->machine = (query_machine){{.cuMemAlloc = allocate,
-                                 .cuMemFree = release,
-                                 .cuMemHostAlloc = allocate_on_host,
-                                 .cuMemFreeHost = free_on_host,
-                                 .cuMemcpyAsync = copy,
-                                 .cuStreamSynchronize = pass_stream,
-                                 .cuStreamDestroy = pass_stream,
-                                 .cuEventDestroy = pass_event},
-                                .shares_memory = true,
-                                .limit = 1 << 30,
-                                .told = calloc(PLAN_STATUS_WORDS, sizeof(int64_t)),
-                                .arena = &q->arena};
+  query_machine *m = q->machine = ARENA_NEW(&q->lasting, query_machine);
+  plan_device device = {.cuMemAlloc = allocate,
+                        .cuMemFree = release,
+                        .cuMemHostAlloc = allocate_on_host,
+                        .cuMemFreeHost = free_on_host,
+                        .cuMemcpyAsync = copy,
+                        .cuStreamSynchronize = pass_stream,
+                        .site = &site};
+  *m = (query_machine){{device, {.executor = &m->executor}, .limit = 1 << 30, .job = 1},
+                       {&m->executor, .told = calloc(PLAN_STATUS_WORDS, sizeof(int64_t))},
+                       .shares_memory = true,
+                       .arena = &q->arena};
 }

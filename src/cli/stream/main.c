@@ -19,7 +19,7 @@ typedef struct command {
       *is_timed;
   arena arena;
   model_gpu model;
-  plan_device device;
+  plan_executor executor;
   stream_target target;
   stream_request request;
   stream_program program;
@@ -63,9 +63,9 @@ static bool compile(command *c, diag *error) {
   bool is_read = text && stream_read(p, &c->arena, c->engine.operand, text, size, error);
   free(text);
   bool is_on_gpu = !c->is_sequential && strcmp(c->engine.site.device, "gpu") == 0;
-  if (!is_read || (is_on_gpu && !plan_device_open(&c->device, &c->engine.site, error)))
+  if (!is_read || (is_on_gpu && !plan_executor_open(&c->executor, &c->engine.site, error)))
     return false;
-  if (!c->gpu) c->target.gpu = c->device.gpu;
+  if (!c->gpu) c->target.gpu = c->executor.device.gpu;
   stream_compile(p, &c->target);
   const char *kept = c->is_sequential && p->host ? p->host
                      : p->cuda                   ? p->cuda
@@ -79,11 +79,11 @@ static bool load(command *c, diag *error) {
   if (p->host && !(c->pipeline.host_code = plan_load_c(&c->engine.site, p->host, error)))
     return false;
   if (!p->cuda) return true;
-  c->pipeline.device = &c->device;
-  return (c->device.context || plan_device_open(&c->device, &c->engine.site, error)) &&
-         plan_device_load(&c->device, p->cuda,
-                          (c->is_exact ? PLAN_EXACT : 0) | (p->has_huge_kernel ? PLAN_HASTY : 0),
-                          &c->pipeline.module, error);
+  plan_executor *x = c->pipeline.executor = &c->executor;
+  return (x->device.context || plan_executor_open(x, &c->engine.site, error)) &&
+         plan_load(x, p->cuda,
+                   (c->is_exact ? PLAN_EXACT : 0) | (p->has_huge_kernel ? PLAN_HASTY : 0),
+                   &c->pipeline.module, error);
 }
 
 static void tell_times(const plan_pipeline *p, double compiling) {
@@ -127,6 +127,7 @@ int main(int argc, char **argv) {
                                 {0}};
   int status = cli_engine_start(&c.engine, argc, argv, options);
   if (!status) status = run(&c);
+  plan_executor_close(&c.executor);
   arena_free(&c.arena);
   return cli_engine_end(status);
 }

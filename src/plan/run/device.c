@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
@@ -49,15 +48,6 @@ bool plan_device_open(plan_device *d, const plan_site *site, diag *error) {
   d->cuDeviceGetAttribute(&d->processors, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
   if (is_gpu) d->gpu = model_gpu_like(name), d->architecture = 10 * major + minor;
   return true;
-}
-
-bool plan_device_load(const plan_device *d, const char *code, unsigned flags, CUmodule *module,
-                      diag *error) {
-  plan_image image = {0};
-  bool is_loaded = plan_compile_cuda(d->site, code, d->architecture, flags, &image, error) &&
-                   PLAN_CALL_DRIVER(d, error, cuModuleLoadData, module, image.bytes);
-  free(image.bytes);
-  return is_loaded;
 }
 
 double plan_now(void) {

@@ -38,6 +38,4 @@ bool plan_device_open(plan_device *d, const plan_site *site, diag *error);
 bool plan_device_check(const plan_device *d, CUresult status, const char *call, diag *error);
 #define PLAN_CALL_DRIVER(d, error, function, ...)                                                  \
   plan_device_check(d, (d)->function(__VA_ARGS__), #function, error)
-bool plan_device_load(const plan_device *d, const char *code, unsigned flags, CUmodule *module,
-                      diag *error);
 double plan_now(void); // in seconds

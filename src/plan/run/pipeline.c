@@ -18,13 +18,20 @@ typedef struct worker {
   uint32_t level;
   VEC(uint32_t) steps;
   pthread_t thread;
-  CUstream stream;
-  CUevent marks[2];
+  plan_lane lane; // if it is on the device
+  plan_mark marks[2];
   double busy;
 } worker;
 
+typedef struct outcome {
+  int status; // 0, PLAN_FAILED or PLAN_CLOSED
+  plan_fault fault;
+  diag error;
+} outcome;
+
 struct crew {
   plan_pipeline *p;
+  plan_address fault; // where kernels record one; 0 if none can fail
   plan_queues queues;
   plan_runner *runners;
   worker **worker_of;
@@ -105,54 +112,45 @@ static void end_at(crew *c, int64_t round, int status, const plan_fault *fault, 
   pthread_mutex_unlock(&c->lock);
 }
 
-static bool complete_on_device(worker *w, plan_fault *fault, diag *error) {
-  const plan_pipeline *p = w->crew->p;
-  const plan_device *d = p->device;
-  CUdeviceptr record = 0;
-  float milliseconds = 0;
-  d->cuEventRecord(w->marks[1], w->stream);
-  if (w->kind == PLAN_KERNEL && p->kernels_may_fail &&
-      d->cuModuleGetGlobal(&record, NULL, p->module, "margay_fault") == CUDA_SUCCESS)
-    d->cuMemcpyAsync((CUdeviceptr)fault, record, sizeof *fault, w->stream);
-  if (!PLAN_CALL_DRIVER(d, error, cuStreamSynchronize, w->stream)) return false;
-  d->cuEventElapsedTime(&milliseconds, w->marks[0], w->marks[1]);
-  w->busy += 1e-3 * milliseconds;
-  return !fault->site;
+// These two return false if the round is not to be run. What a device's steps wait for is all of a
+// lower level, or of an earlier round, so they are queued together.
+static bool work_on_device(worker *w, plan_round *round, outcome *o) {
+  crew *c = w->crew;
+  const plan_pipeline *p = c->p;
+  VEC_EACH (index, &w->steps)
+    if (!wait_for(c, *index, round)) return false;
+  plan_set_mark(&w->lane, w->marks[0]);
+  VEC_EACH (index, &w->steps) plan_run_on_device(&w->lane, &c->runners[*index], *round);
+  plan_set_mark(&w->lane, w->marks[1]);
+  if (w->kind == PLAN_KERNEL && c->fault)
+    plan_copy(&w->lane, (plan_address)&o->fault, c->fault, sizeof o->fault);
+  if (!plan_finish(&w->lane, &o->error) || o->fault.site) return o->status = PLAN_FAILED, true;
+  w->busy += plan_seconds_between(p->executor, w->marks[0], w->marks[1]);
+  finish(c, w->steps.items, w->steps.count, round->number);
+  return true;
 }
 
-// Returns false after the last round.
-static bool work_round(worker *w, plan_round *round) {
+static bool work_on_host(worker *w, plan_round *round, outcome *o) {
   crew *c = w->crew;
-  plan_fault fault = {0};
-  diag error = {0};
-  int status = 0;
-  // What a device's steps wait for is all of a lower level, or of an earlier round.
-  VEC_EACH (index, &w->steps)
-    if (w->stream && !wait_for(c, *index, round)) return false;
-  if (w->stream) c->p->device->cuEventRecord(w->marks[0], w->stream);
-  for (const uint32_t *index = w->steps.items; index < w->steps.items + w->steps.count && !status;
-       index++) {
-    if (w->stream) {
-      status = plan_run_on_device(c->p->device, w->stream, &c->runners[*index], *round, &error);
-      continue;
-    }
+  VEC_EACH (index, &w->steps) {
     if (!wait_for(c, *index, round)) return false;
     double start = plan_now();
-    status = plan_run_on_host(&c->runners[*index], *round, &fault, &error);
+    o->status = plan_run_on_host(&c->runners[*index], *round, &o->fault, &o->error);
     w->busy += plan_now() - start;
-    if (!status) finish(c, index, 1, round->number);
+    if (o->status) break;
+    finish(c, index, 1, round->number);
   }
-  if (!status && w->stream && !complete_on_device(w, &fault, &error)) status = PLAN_FAILED;
-  if (!status && w->stream) finish(c, w->steps.items, w->steps.count, round->number);
-  if (status) end_at(c, round->number, status, &fault, &error);
-  return !status;
+  return true;
 }
 
 static void *work(void *context) {
   worker *w = context;
-  if (w->stream) w->crew->p->device->cuCtxSetCurrent(w->crew->p->device->context);
-  for (plan_round round = {0}; work_round(w, &round); round.number++)
-    round.earlier_iterations = round.iterations;
+  plan_round round = {0};
+  outcome o = {0};
+  if (is_on_device(w->kind)) plan_lane_enter(&w->lane);
+  while ((is_on_device(w->kind) ? work_on_device : work_on_host)(w, &round, &o) && !o.status)
+    round.earlier_iterations = round.iterations, round.number++;
+  if (o.status) end_at(w->crew, round.number, o.status, &o.fault, &o.error);
   return NULL;
 }
 
@@ -197,7 +195,8 @@ static void read_rounds(crew *c) {
 
 static bool prepare(crew *c) {
   plan_pipeline *p = c->p;
-  const plan_device *d = p->device;
+  const plan_executor *x = p->executor;
+  if (x && p->kernels_may_fail) c->fault = plan_find_variable(x, p->module, "margay_fault");
   c->runners = ARENA_ARRAY(p->arena, plan_runner, p->steps.count);
   c->worker_of = ARENA_ARRAY(p->arena, worker *, p->steps.count);
   c->finished = ARENA_ARRAY(p->arena, int64_t, p->steps.count);
@@ -207,10 +206,9 @@ static bool prepare(crew *c) {
     if (!plan_runner_make(p, &p->steps.items[i], &c->runners[i], c->error)) return false;
   }
   VEC_EACH (w, &c->workers)
-    if (is_on_device((*w)->kind) &&
-        !(PLAN_CALL_DRIVER(d, c->error, cuStreamCreate, &(*w)->stream, CU_STREAM_NON_BLOCKING) &&
-          PLAN_CALL_DRIVER(d, c->error, cuEventCreate, &(*w)->marks[0], 0) &&
-          PLAN_CALL_DRIVER(d, c->error, cuEventCreate, &(*w)->marks[1], 0)))
+    if (is_on_device((*w)->kind) && !(plan_lane_open(&(*w)->lane, x, c->error) &&
+                                      plan_mark_open(&(*w)->marks[0], x, true, c->error) &&
+                                      plan_mark_open(&(*w)->marks[1], x, true, c->error)))
       return false;
   return true;
 }
@@ -245,9 +243,8 @@ bool plan_pipeline_run(plan_pipeline *p, diag *error) {
   p->seconds = plan_now() - start;
   VEC_EACH (w, &c.workers) {
     p->busy[(*w)->kind] += (*w)->busy;
-    for (int i = 0; i < 2; i++)
-      if ((*w)->marks[i]) p->device->cuEventDestroy((*w)->marks[i]);
-    if ((*w)->stream) p->device->cuStreamDestroy((*w)->stream);
+    for (int i = 0; i < 2; i++) plan_mark_close(&(*w)->marks[i], p->executor);
+    plan_lane_close(&(*w)->lane);
   }
   plan_queues_free(p, &c.queues);
   return !c.has_failed;

@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 
 #include "plan/emit/unit.h"
-#include "plan/run/device.h"
+#include "plan/run/executor.h"
 
 // The words between the step that writes them and those that read them.
 typedef struct plan_queue plan_queue;
@@ -46,8 +46,8 @@ typedef struct plan_step {
 
 typedef struct plan_pipeline {
   arena *arena;
-  VEC(plan_step) steps; // each after those that it reads from
-  plan_device *device;  // NULL if there are no kernels
+  VEC(plan_step) steps;    // each after those that it reads from
+  plan_executor *executor; // NULL if there are no kernels
   CUmodule module;
   bool kernels_may_fail;
   void *host_code; // from plan_load_c, or NULL

@@ -16,7 +16,7 @@ plan_queue *plan_new_queue(arena *a, const int32_t *initial, uint32_t count) {
 }
 
 static bool has_gpu(const plan_pipeline *p) {
-  return p->device && p->device->gpu;
+  return p->executor && p->executor->device.gpu;
 }
 
 static plan_queue *twin_of(plan_pipeline *p, plan_queues *q, plan_queue *queue) {
@@ -95,9 +95,7 @@ static int64_t batch_of(const plan_pipeline *p, const plan_queues *q) {
     if (!has_gpu(p) || (*queue)->is_pinned) widest = MAX_OF(widest, (*queue)->each);
   }
   if (has_gpu(p)) {
-    size_t free_bytes = 0, all_bytes = 0;
-    p->device->cuMemGetInfo(&free_bytes, &all_bytes);
-    room = MIN_OF(room, (int64_t)free_bytes / 8);
+    room = MIN_OF(room, (int64_t)p->executor->limit / 8);
     batch = MIN_OF(GPU_ROUND_WORDS / widest, MIN_OF(room / words[1], HOST_MOST_WORDS / words[0]));
   } else {
     batch = CPU_ROUND_WORDS / widest;
@@ -111,16 +109,22 @@ static int64_t batch_of(const plan_pipeline *p, const plan_queues *q) {
   return MAX_OF(MIN_OF(batch, p->most_iterations), 1);
 }
 
+// Without a GPU, kernels use the host's memory as it is.
+static bool is_pinned(const plan_pipeline *p, int place) {
+  return p->executor && (place == PINNED || !has_gpu(p));
+}
+
 static bool allocate(plan_pipeline *p, int place, size_t bytes, int32_t **words, diag *error) {
-  const plan_device *d = p->device;
-  if (place == ON_GPU)
-    return PLAN_CALL_DRIVER(d, error, cuMemAlloc, (CUdeviceptr *)words, bytes) &&
-           PLAN_CALL_DRIVER(d, error, cuMemsetD8Async, (CUdeviceptr)*words, 0, bytes, NULL);
-  if (d && (place == PINNED || !d->gpu))
-    return PLAN_CALL_DRIVER(d, error, cuMemHostAlloc, (void **)words, bytes,
-                            CU_MEMHOSTALLOC_DEVICEMAP);
-  *words = malloc(bytes);
-  return *words || diag_fail(error, "out of memory: the channels need %zu MiB", bytes >> 20);
+  plan_executor *x = p->executor;
+  if (place != ON_GPU) {
+    *words = is_pinned(p, place) ? plan_pin(x, bytes) : malloc(bytes);
+    return *words || diag_fail(error, "out of memory: the channels need %zu MiB", bytes >> 20);
+  }
+  const plan_area *area = plan_allocate(x, bytes, error);
+  if (!area) return false;
+  plan_clear(&x->work, area->at, bytes);
+  *words = (int32_t *)area->at;
+  return true;
 }
 
 bool plan_queues_make(plan_pipeline *p, plan_queues *q, diag *error) {
@@ -143,19 +147,20 @@ bool plan_queues_make(plan_pipeline *p, plan_queues *q, diag *error) {
     words[place_of(queue)] -= (size_t)queue->capacity * queue->slots;
     queue->words = q->blocks[place_of(queue)] + words[place_of(queue)];
     if (bytes && !queue->is_on_gpu) memcpy(queue->words, queue->initial, bytes);
-    if (bytes && queue->is_on_gpu)
-      p->device->cuMemcpyAsync((CUdeviceptr)queue->words, (CUdeviceptr)queue->initial, bytes, NULL);
+    if (queue->is_on_gpu)
+      plan_copy(&p->executor->work, (plan_address)queue->words, (plan_address)queue->initial,
+                bytes);
   }
-  return !p->device || PLAN_CALL_DRIVER(p->device, error, cuStreamSynchronize, NULL);
+  return !p->executor || plan_finish(&p->executor->work, error);
 }
 
 void plan_queues_free(plan_pipeline *p, plan_queues *q) {
-  if (q->blocks[ON_GPU]) p->device->cuMemFree((CUdeviceptr)q->blocks[ON_GPU]);
-  if (q->blocks[PINNED]) p->device->cuMemFreeHost(q->blocks[PINNED]);
-  if (q->blocks[PLAIN] && p->device && !p->device->gpu)
-    p->device->cuMemFreeHost(q->blocks[PLAIN]);
-  else
-    free(q->blocks[PLAIN]);
+  if (p->executor) plan_end_job(p->executor);
+  for (int place = PLAIN; place <= PINNED; place++)
+    if (is_pinned(p, place))
+      plan_unpin(p->executor, q->blocks[place]);
+    else
+      free(q->blocks[place]);
 }
 
 int32_t *plan_slot(const plan_queue *queue, int64_t round) {

@@ -27,8 +27,7 @@ bool plan_runner_make(plan_pipeline *p, const plan_step *step, plan_runner *runn
   *runner = (plan_runner){step, .ports = ARENA_ARRAY(p->arena, void *, step->taps.count),
                           .arguments = ARENA_ARRAY(p->arena, void *, step->taps.count + 1)};
   if (step->kind == PLAN_KERNEL)
-    return PLAN_CALL_DRIVER(p->device, error, cuModuleGetFunction, &runner->function, p->module,
-                            step->kernel->name);
+    return plan_find_kernel(p->executor, p->module, step->kernel->name, &runner->function, error);
   if (step->kind != PLAN_HOST) return true;
   host_calls *calls = dlsym(p->host_code, "margay_host");
   if (calls) *calls = (host_calls){p->context, p->print, fail};
@@ -89,22 +88,17 @@ int plan_run_on_host(const plan_runner *runner, plan_round round, plan_fault *fa
   return step->move ? (int)step->move(step->context, NULL, 0, 0, error) : 0;
 }
 
-static bool copy(const plan_device *d, CUstream stream, int32_t *to, const int32_t *from,
-                 int64_t words, diag *error) {
-  return !words || PLAN_CALL_DRIVER(d, error, cuMemcpyAsync, (CUdeviceptr)to, (CUdeviceptr)from,
-                                    4 * (size_t)words, stream);
+static void copy(plan_lane *lane, int32_t *to, const int32_t *from, int64_t words) {
+  plan_copy(lane, (plan_address)to, (plan_address)from, 4 * (uint64_t)words);
 }
 
-static bool launch(const plan_device *d, CUstream stream, const plan_runner *runner,
-                   plan_round round, diag *error) {
+static void launch(plan_lane *lane, const plan_runner *runner, plan_round round) {
   const plan_step *step = runner->step;
   const plan_windowed *kernel = step->kernel;
   for (uint32_t i = 0; i < step->taps.count; i++) {
     const plan_tap *tap = &step->taps.items[i];
     const int32_t *left = left_over(tap, round);
-    if (left &&
-        !copy(d, stream, plan_slot(tap->queue, round.number), left, tap->queue->kept, error))
-      return false;
+    if (left) copy(lane, plan_slot(tap->queue, round.number), left, tap->queue->kept);
     runner->ports[i] = plan_tapped(tap, round.number);
     runner->arguments[i] = (void *)&runner->ports[i];
   }
@@ -113,19 +107,17 @@ static bool launch(const plan_device *d, CUstream stream, const plan_runner *run
                      (uint64_t)step->items_in_one);
   runner->arguments[step->taps.count] = &items;
   uint64_t tiles = divide_up((uint64_t)items * kernel->parts, kernel->workers);
-  uint64_t blocks =
-      MAX_OF(divide_up(tiles, kernel->tiles), MIN_OF(tiles, 8 * (uint64_t)d->processors));
-  return !items || PLAN_CALL_DRIVER(d, error, cuLaunchKernel, runner->function, (unsigned)blocks, 1,
-                                    1, kernel->threads, 1, 1, 0, stream, runner->arguments, NULL);
+  uint64_t enough = 8 * (uint64_t)lane->executor->device.processors;
+  plan_launch(lane, runner->function,
+              MAX_OF(divide_up(tiles, kernel->tiles), MIN_OF(tiles, enough)), kernel->threads,
+              runner->arguments);
 }
 
-int plan_run_on_device(const plan_device *d, CUstream stream, const plan_runner *runner,
-                       plan_round round, diag *error) {
-  if (runner->function) return launch(d, stream, runner, round, error) ? 0 : PLAN_FAILED;
-  const plan_queue *from = runner->step->taps.items[0].queue,
-                   *to = runner->step->taps.items[1].queue;
-  return copy(d, stream, plan_slot(to, round.number), plan_slot(from, round.number),
-              plan_filled(from, round.number, round.iterations), error)
-             ? 0
-             : PLAN_FAILED;
+void plan_run_on_device(plan_lane *lane, const plan_runner *runner, plan_round round) {
+  const plan_tap *taps = runner->step->taps.items;
+  if (runner->function)
+    launch(lane, runner, round);
+  else
+    copy(lane, plan_slot(taps[1].queue, round.number), plan_slot(taps[0].queue, round.number),
+         plan_filled(taps[0].queue, round.number, round.iterations));
 }

@@ -21,5 +21,4 @@ bool plan_runner_make(plan_pipeline *p, const plan_step *step, plan_runner *runn
 int plan_run_reader(const plan_step *step, plan_round *round, bool waits, diag *error);
 int plan_run_on_host(const plan_runner *runner, plan_round round, plan_fault *fault, diag *error);
 // Only queues the work.
-int plan_run_on_device(const plan_device *d, CUstream stream, const plan_runner *runner,
-                       plan_round round, diag *error);
+void plan_run_on_device(plan_lane *lane, const plan_runner *runner, plan_round round);

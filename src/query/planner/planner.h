@@ -16,6 +16,9 @@ query_node *query_order_joins(query_planner *p, query_node *join, query_exprs te
 // Adds the terms of a test; of an OR, also those that all its branches have.
 void query_add_test(query *q, query_exprs *tests, const query_expr *test);
 
+// Fills in `is_fused`, here and below.
+void query_fuse(query *q, const model_gpu *gpu, query_node *node);
+
 // Fills in `rows` from that of the operator's inputs.
 query_node *query_estimated(query *q, query_node *node);
 // The share of the pairs of rows for which the tests hold.

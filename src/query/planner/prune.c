@@ -50,15 +50,20 @@ static void prune(query *q, query_node *node, query_columns wanted) {
   if (node->other) prune(q, node->other, n.columns);
 }
 
-query_node *query_plan(query *q, query_node *node, query_columns columns) {
+static void finish(query *q, const model_gpu *gpu, query_node *node, query_columns columns) {
+  prune(q, node, columns);
+  query_fuse(q, gpu, node);
+}
+
+query_node *query_plan(query *q, const model_gpu *gpu, query_node *node, query_columns columns) {
   query_planner p = {.q = q};
   node = query_improve(&p, node, (query_exprs){0});
-  prune(q, node, columns);
+  finish(q, gpu, node, columns);
   for (uint32_t i = p.sources.count; i--;) {
     query_source *source = p.sources.items[i];
-    if (source->node) prune(q, source->node, source->columns);
+    if (source->node) finish(q, gpu, source->node, source->columns);
     if (source->stratum)
-      VEC_EACH (rule, &source->stratum->rules) prune(q, rule->node, rule->columns);
+      VEC_EACH (rule, &source->stratum->rules) finish(q, gpu, rule->node, rule->columns);
   }
   return node;
 }

@@ -29,8 +29,8 @@ static const plan_expr *add_argument(query_flow *f, const char *name, const plan
 }
 
 const plan_expr *query_buffer(query_flow *f, const char *name, const plan_type *type,
-                              query_block *const *block, bool is_written) {
-  const plan_expr *buffer = add_argument(f, name, type, (query_argument){.block = block});
+                              plan_area *const *area, bool is_written) {
+  const plan_expr *buffer = add_argument(f, name, type, (query_argument){.area = area});
   buffer->var->is_written = is_written;
   return buffer;
 }
@@ -48,9 +48,9 @@ query_flow *query_flow_over(query *q, query_relation *input, query_columns colum
   query_machine *m = query_open_machine(q);
   arena *a = m->arena;
   query_flow *f = ARENA_NEW(a, query_flow);
-  *f = (query_flow){q, a, input, .most_rows = (double)input->rows, .birth = m->births};
+  *f = (query_flow){q, a, input, .most_rows = (double)input->rows, .birth = m->executor.births};
   f->stage = (plan_rows){.row = plan_new_var(a, "row", &plan_int, PLAN_ITERATOR),
-                         .threads = plan_row_threads(m->device.gpu)};
+                         .threads = plan_row_threads(m->executor.device.gpu)};
   f->here = &f->stage.item;
   f->element = f->row = plan_ref(a, f->stage.row);
   f->status = query_buffer(f, "status", &plan_long, NULL, true);
@@ -150,7 +150,6 @@ query_term query_load(query_flow *f, const char *name, query_type type, query_ve
   const plan_expr *e = query_at(f, vector_buffer(f, name, v, element == f->row), element);
   if (is_absent) e = plan_select(f->arena, is_absent, query_literal(f, 0), e);
   e = query_local(f, identifier(f->arena, name, "value"), plan_common_type(e->type, &plan_int), e);
-  f->registers += e->type->bytes / 4;
   return query_whole_term(
       f, type, format, e,
       query_either(f, is_absent, format.is_nullable ? QUERY_BY(f, GT, e, format.high) : NULL));

@@ -30,7 +30,7 @@ typedef struct query_argument {
   plan_var *var;
   query_vector *vector;
   bool is_scanned; // a row reads only its own element of the vector
-  query_block *const *block;
+  plan_area *const *area;
   const int64_t *number;
 } query_argument;
 
@@ -59,8 +59,7 @@ typedef struct query_flow {
 
   bool drops, multiplies; // whether a row of the input may get here never, and more than once
   double most_rows;
-  uint32_t registers; // roughly
-  uint64_t birth;     // of the first block that was made for it
+  uint64_t birth; // of the first area that was made for it
   VEC(query_node *) nodes;
   plan_text story;
   const query_node *key; // tells it from other flows with the same story
@@ -90,7 +89,7 @@ void query_check_that(query_flow *f, const char *at, const char *message, const 
 
 // Parameters. A buffer is returned as its name alone.
 const plan_expr *query_buffer(query_flow *f, const char *name, const plan_type *type,
-                              query_block *const *block, bool is_written);
+                              plan_area *const *area, bool is_written);
 const plan_expr *query_parameter(query_flow *f, const char *name, const int64_t *number);
 const plan_expr *query_at(query_flow *f, const plan_expr *buffer, const plan_expr *index);
 query_term query_load(query_flow *f, const char *name, query_type type, query_vector *v,

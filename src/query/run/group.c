@@ -30,7 +30,7 @@ typedef struct grouping {
   const plan_expr *slot;
   query_huge most_rows;
   uint32_t limb_bits;
-  query_block *totals;
+  plan_area *totals;
   int64_t pass;
   bool has_second_pass;
 } grouping;
@@ -140,9 +140,9 @@ static void vote(grouping *g) {
                   *target = totals;
   const plan_expr *pass = g->has_second_pass ? query_parameter(f, "pass", &g->pass) : NULL;
   char *kinds = arena_alloc(a, g->cells.count + 1);
-  uint32_t copies =
-      g->keys.is_dense ? plan_tally_copies(f->q->machine->device.gpu, g->keys.span * g->cells.count)
-                       : 0;
+  uint32_t copies = g->keys.is_dense ? plan_tally_copies(f->q->machine->executor.device.gpu,
+                                                         g->keys.span * g->cells.count)
+                                     : 0;
   if (copies) {
     stage->totals = totals->var, stage->kinds = kinds,
     stage->cells = (uint32_t)g->keys.span * g->cells.count, stage->copies = copies;
@@ -172,7 +172,7 @@ static void run(grouping *g, double groups, double rows) {
                        : g->keys.is_dense ? "group by position"
                                           : "group by hash";
   for (bool is_full = true; is_full;) {
-    query_discard(g->totals);
+    plan_discard(g->totals);
     query_clear_keys(f->q, &g->keys, fmin(groups, f->most_rows));
     VEC_EACH (set, &g->sets)
       query_clear_keys(f->q, *set, fmin(fmax(rows, 2 * (double)(*set)->slots), f->most_rows));
@@ -181,7 +181,7 @@ static void run(grouping *g, double groups, double rows) {
     groups = 2 * (double)g->keys.slots;
   }
   if (g->has_second_pass) g->pass = 1, query_launch(f, ending);
-  VEC_EACH (set, &g->sets) query_discard_keys(*set);
+  VEC_EACH (set, &g->sets) plan_discard_keys(*set);
 }
 
 static const plan_expr *total(query_flow *f, const grouping *g, const plan_expr *totals,
@@ -252,7 +252,7 @@ query_flow *query_group(query_flow *f, query_node *node) {
     recipes[i] = plan_aggregate(g, &node->definitions.items[i], terms.items[i], keys.count);
   uint32_t sign = g->keys.is_dense && (keys.count || !g->cells.count) ? witness(g) : 0;
   vote(g);
-  uint64_t end = q->machine->births;
+  uint64_t end = q->machine->executor.births;
   run(g, fmin(node->rows, MOST_GUESS), fmin(node->child->rows, MOST_GUESS));
   query_release(f, end);
 

@@ -5,7 +5,7 @@
 #include "query/planner/planner.h"
 #include "query/run/operator.h"
 
-enum { DENSE_SLOTS_EACH = 8, FEW_SLOTS = 4096, MOST_GUESS = 1 << 26, REGISTERS = 2 };
+enum { DENSE_SLOTS_EACH = 8, FEW_SLOTS = 4096, MOST_GUESS = 1 << 26 };
 
 query_index *query_make_index(query_flow *f, query_terms keys, bool lists_rows, double rows,
                               double searches) {
@@ -28,7 +28,7 @@ query_index *query_make_index(query_flow *f, query_terms keys, bool lists_rows, 
     query_emit(f, plan_assign(f->arena, query_at(f, heads, slot), query_literal(f, 1)));
   }
   for (;;) {
-    query_discard(index->heads);
+    plan_discard(index->heads);
     query_clear_keys(q, k, rows);
     index->heads = query_zeros(q, (uint64_t)k->slots * (lists_rows ? 4 : 1));
     const int64_t *status = query_launch(f, k->is_dense ? "index by position" : "index by hash");
@@ -76,9 +76,9 @@ static bool can_list_input(query_flow *f, query_columns columns) {
     if (!v) return false;
     if (query_is_away(f->q, v)) bytes += v->count * query_width(v->format);
   }
-  bool is_narrow = !f->drops || 4 * f->input->rows < f->q->machine->limit / 16;
-  return !f->multiplies && f->element == f->row && (!f->drops || query_has_room(f->q, 2 * bytes)) &&
-         is_narrow;
+  bool is_narrow = !f->drops || 4 * f->input->rows < f->q->machine->executor.limit / 16;
+  return !f->multiplies && f->element == f->row &&
+         (!f->drops || plan_has_room(&f->q->machine->executor, 2 * bytes)) && is_narrow;
 }
 
 static query_index *build(query *q, query_node *join, const parts *p, double searches) {
@@ -104,7 +104,7 @@ static query_index *build(query *q, query_node *join, const parts *p, double sea
       query_require(f, query_is_set(f, t.null)), t.null = NULL, t.format.is_nullable = false;
     VEC_PUSH(f->arena, &keys, t);
   }
-  uint64_t end = q->machine->births;
+  uint64_t end = q->machine->executor.births;
   query_index *index = query_make_index(f, keys, lists_rows, other->rows, searches);
   if (!columns.count) query_release(f, end);
   index->columns = columns, index->rows = (double)f->input->rows;
@@ -118,11 +118,11 @@ static const query_index *index_for(query *q, query_node *join, const parts *p, 
   arena *round = m->arena;
   if (round == &q->arena || query_varies(join->other)) return build(q, join, p, searches);
   if (join->index) return join->index;
-  uint64_t birth = m->births;
+  uint64_t birth = m->executor.births;
   m->arena = &q->arena;
   join->index = build(q, join, p, searches);
   m->arena = round;
-  query_settle(q, birth, m->births, QUERY_KEPT);
+  plan_settle(&q->machine->executor, birth, m->executor.births, PLAN_KEPT);
   return join->index;
 }
 
@@ -193,7 +193,6 @@ void query_probe(query_flow *f, query_node *join) {
   query_terms keys = {0};
   VEC_EACH (key, &p.keys[0]) VEC_PUSH(f->arena, &keys, query_evaluate(f, *key));
   const plan_expr *link = query_first_link(f, index, keys);
-  f->registers += REGISTERS;
   if (join->kind <= QUERY_LEFT && !index->is_unique)
     f->multiplies = true, f->most_rows *= index->rows;
   if (join->kind == QUERY_INNER) each_match(f, index, link, NULL, p.tests, index->is_unique);

@@ -29,21 +29,21 @@ void query_lay_out(arena *a, query_keys *keys, query_terms terms, bool is_for_so
                (query_digit){i, PIECE_BITS * piece, keys->words - 1, radix, pieces > 1});
     }
   }
-  keys->tables = ARENA_ARRAY(a, query_block *, keys->words);
+  keys->tables = ARENA_ARRAY(a, plan_area *, keys->words);
 }
 
 void query_choose_dense(query *q, query_keys *keys, double most, uint64_t bytes) {
   keys->is_dense = keys->words == 1 && (double)keys->span <= most &&
                    keys->span < 1U << (SLOT_BITS - 1) &&
-                   (keys->span == 1 || keys->span * bytes <= q->machine->limit / 8);
+                   (keys->span == 1 || keys->span * bytes <= q->machine->executor.limit / 8);
 }
 
-void query_discard_keys(query_keys *keys) {
-  for (uint32_t i = 0; i < keys->words; i++) query_discard(keys->tables[i]), keys->tables[i] = NULL;
+void plan_discard_keys(query_keys *keys) {
+  for (uint32_t i = 0; i < keys->words; i++) plan_discard(keys->tables[i]), keys->tables[i] = NULL;
 }
 
 void query_clear_keys(query *q, query_keys *keys, double count) {
-  query_discard_keys(keys);
+  plan_discard_keys(keys);
   if (keys->slots >= 1L << (SLOT_BITS - 1))
     query_fail(q, NULL, "a step of the query has more than %ld different keys",
                3L << (SLOT_BITS - 3));

@@ -20,7 +20,7 @@ typedef struct query_keys {
   uint64_t span; // how many keys there are, if they have one word
   bool is_dense;
   int64_t slots, mask;
-  query_block **tables; // for each word, unless it is dense
+  plan_area **tables; // for each word, unless it is dense
 } query_keys;
 
 // Words that are for sorting have no room for a slot.
@@ -29,7 +29,7 @@ void query_lay_out(arena *a, query_keys *keys, query_terms terms, bool is_for_so
 void query_choose_dense(query *q, query_keys *keys, double most, uint64_t bytes);
 // New, empty tables for about that many keys.
 void query_clear_keys(query *q, query_keys *keys, double count);
-void query_discard_keys(query_keys *keys);
+void plan_discard_keys(query_keys *keys);
 
 // `values` are the terms as they are stored. With `flips`, a term's digits may count down.
 plan_exprs query_words(query_flow *f, const query_keys *keys, plan_exprs values, const bool *flips);

@@ -174,7 +174,7 @@ query_term query_call_on_host(query_flow *f, const query_expr *e, const query_te
     t.piece = query_longest_piece(e->args[1]->value.text);
   query_format format = tabulate(f, &t);
   uint32_t width = query_width(t.format);
-  query_block **results = ARENA_NEW(a, query_block *);
+  plan_area **results = ARENA_NEW(a, plan_area *);
   *results = query_upload(f->q, t.results, t.cases * width);
   const plan_expr *value =
       query_at(f, query_buffer(f, "results", query_element_type(width), results, false), index);

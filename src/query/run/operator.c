@@ -1,14 +1,10 @@
-// Decides what is fused. A filter, a map and the left side of a join depend only on their own row,
-// so they join their child's kernel while its registers last. A group, a sort and an index depend
-// on all of their input: they join its kernel too, but end it.
+// Walks a plan, and makes a flow of each chain of fused operators.
 #include "query/run/operator.h"
 
 #include "base/bits.h"
 
-enum { MOST_REGISTERS = 96 }; // for columns and joins, which leaves two blocks room on any GPU
-
 void query_release(const query_flow *f, uint64_t end) {
-  query_settle(f->q, f->birth, end, QUERY_SPARE);
+  plan_settle(&f->q->machine->executor, f->birth, end, PLAN_SPARE);
 }
 
 static query_relation *relation_of(query *q, query_source *source) {
@@ -18,7 +14,7 @@ static query_relation *relation_of(query *q, query_source *source) {
     return query_collect(query_flow_of(q, source->node), source->columns, (query_terms){0},
                          source->rows);
   arena *round = m->arena;
-  uint64_t birth = m->births;
+  uint64_t birth = m->executor.births;
   m->arena = &q->arena;
   if (source->kind == QUERY_SHARED)
     source->relation = query_collect(query_flow_of(q, source->node), source->columns,
@@ -26,7 +22,7 @@ static query_relation *relation_of(query *q, query_source *source) {
   else
     query_derive(q, source);
   m->arena = round;
-  query_settle(q, birth, m->births, QUERY_KEPT);
+  plan_settle(&q->machine->executor, birth, m->executor.births, PLAN_KEPT);
   return source->relation;
 }
 
@@ -50,7 +46,7 @@ static query_flow *unite(query *q, query_node *node) {
   VEC_EACH (rule, &node->rules) {
     query_flow *f = query_flow_of(q, rule->node);
     query_terms terms = query_evaluate_columns(f, rule->columns);
-    uint64_t end = q->machine->births;
+    uint64_t end = q->machine->executor.births;
     query_store_add(s, f, terms, rule->node->rows);
     query_release(f, end);
   }
@@ -78,7 +74,7 @@ static query_flow *continued(query *q, query_node *node) {
   query_node *child = node->child;
   query_flow *f = query_flow_of(q, child);
   uint64_t birth = f->birth;
-  if (child->kind != QUERY_SCAN && (q->without & QUERY_FUSION || f->registers > MOST_REGISTERS))
+  if (!node->is_fused)
     f = query_flow_over(q, query_collect(f, child->outputs, (query_terms){0}, child->rows),
                         child->outputs, "scan the stored rows");
   f->birth = birth, f->key = node;
@@ -97,7 +93,7 @@ static query_flow *continued(query *q, query_node *node) {
 }
 
 query_flow *query_flow_of(query *q, query_node *node) {
-  uint64_t birth = query_open_machine(q)->births;
+  uint64_t birth = query_open_machine(q)->executor.births;
   query_flow *f = node->kind == QUERY_SCAN    ? scan(q, node)
                   : node->kind == QUERY_UNION ? unite(q, node)
                                               : continued(q, node);

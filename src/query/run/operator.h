@@ -32,7 +32,7 @@ query_relation *query_collect(query_flow *f, query_columns columns, query_terms 
 // join.c: for each key, the first of a list of rows, counted from 1.
 typedef struct query_index {
   query_keys keys;
-  query_block *heads, *links; // without links, a head is a byte that says whether the key is there
+  plan_area *heads, *links; // without links, a head is a byte that says whether the key is there
   bool is_unique;
   double rows;           // at most
   query_columns columns; // of the rows

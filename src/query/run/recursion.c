@@ -25,8 +25,8 @@ static query_store *empty_store(query *q, const query_source *source) {
   static const query_dictionary no_texts = {0, &start, ""};
   VEC_EACH (column, &source->columns) {
     query_vector v = {.format.dictionary = (*column)->type.kind == QUERY_TEXT ? &no_texts : NULL,
-                      .block = query_allocate(q, 0)};
-    v.block->life = QUERY_KEPT;
+                      .area = query_allocate(q, 0)};
+    v.area->life = PLAN_KEPT;
     VEC_PUSH(s->arena, &s->relation->vectors, arena_copy(s->arena, &v, sizeof v));
     VEC_PUSH(s->arena, &s->types, (*column)->type);
   }
@@ -41,7 +41,7 @@ static void apply_rules(query *q, const query_stratum *stratum, const member *me
     if (rule->repeats != repeating) continue;
     query_flow *f = query_flow_of(q, rule->node);
     query_terms terms = query_evaluate_columns(f, rule->columns);
-    uint64_t end = q->machine->births;
+    uint64_t end = q->machine->executor.births;
     query_store_add(own->store, f, terms, repeating ? 0 : rule->node->rows);
     query_release(f, end);
   }
@@ -51,7 +51,7 @@ void query_derive(query *q, query_source *source) {
   query_machine *m = q->machine;
   const query_stratum *stratum = source->stratum;
   uint32_t count = stratum->members.count;
-  uint64_t birth = m->births;
+  uint64_t birth = m->executor.births;
   member *members = ARENA_ARRAY(&q->arena, member, count);
   for (uint32_t i = 0; i < count; i++)
     members[i] =
@@ -60,7 +60,7 @@ void query_derive(query *q, query_source *source) {
   arena *round = ARENA_NEW(&q->arena, arena);
   VEC_PUSH(&q->arena, &m->rounds, round);
   for (bool goes_on = true; goes_on; arena_free(round)) {
-    query_settle(q, birth, m->births, QUERY_SPARE);
+    plan_settle(&q->machine->executor, birth, m->executor.births, PLAN_SPARE);
     for (member *own = members; own < members + count; own++) {
       const query_relation *r = own->store->relation;
       if (own->source->so_far) own->source->so_far->relation = view(round, r, 0);
@@ -70,10 +70,10 @@ void query_derive(query *q, query_source *source) {
     m->arena = round;
     apply_rules(q, stratum, members, true);
     m->arena = &q->arena, goes_on = false;
-    for (uint32_t i = 0; i < count && !m->is_dry; i++)
+    for (uint32_t i = 0; i < count && !m->executor.is_dry; i++)
       goes_on |= members[i].store->relation->rows > members[i].seen;
   }
-  query_settle(q, birth, m->births, QUERY_SPARE);
+  plan_settle(&q->machine->executor, birth, m->executor.births, PLAN_SPARE);
   for (uint32_t i = 0; i < count; i++)
     members[i].source->relation = query_store_end(members[i].store);
 }

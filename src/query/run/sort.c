@@ -33,31 +33,31 @@ static query_terms key_words(query_flow *f, const query_node *sort) {
 }
 
 // Returns the numbers of the first rows, or NULL if they are in order as they are.
-static query_block *merge(query *q, query_vector *const *words, int32_t more, int64_t rows,
-                          int64_t wanted) {
+static plan_area *merge(query *q, query_vector *const *words, int32_t more, int64_t rows,
+                        int64_t wanted) {
   query_machine *m = q->machine;
-  if (rows < 2 || !wanted || m->is_dry) return NULL;
+  if (rows < 2 || !wanted || m->executor.is_dry) return NULL;
   CUfunction function = query_function_of(q, plan_merge_code(m->arena), "merge");
-  CUdeviceptr *rest = ARENA_ARRAY(m->arena, CUdeviceptr, more + 1), firsts = words[0]->block->at,
-              numbers = 0;
-  for (int32_t i = 0; i < more; i++) rest[i] = words[i + 1]->block->at;
-  query_block *list = query_upload(q, rest, sizeof *rest * (uint32_t)more),
-              *keys[2] = {query_allocate(q, 8 * (uint64_t)rows), words[0]->block};
-  query_block *orders[2] = {query_allocate(q, 4 * (uint64_t)rows),
-                            query_allocate(q, 4 * (uint64_t)rows)};
-  uint32_t threads = plan_row_threads(m->device.gpu), turn = 0;
+  plan_address *rest = ARENA_ARRAY(m->arena, plan_address, more + 1), firsts = words[0]->area->at,
+               numbers = 0;
+  for (int32_t i = 0; i < more; i++) rest[i] = words[i + 1]->area->at;
+  plan_area *list = query_upload(q, rest, sizeof *rest * (uint32_t)more),
+            *keys[2] = {query_allocate(q, 8 * (uint64_t)rows), words[0]->area};
+  plan_area *orders[2] = {query_allocate(q, 4 * (uint64_t)rows),
+                          query_allocate(q, 4 * (uint64_t)rows)};
+  uint32_t threads = plan_row_threads(m->executor.device.gpu), turn = 0;
   for (int64_t run = 1, kept; run < rows; run = kept, turn = !turn) {
     kept = MIN_OF(MIN_OF(2 * run, wanted), rows);
     void *arguments[] = {&firsts,   &numbers, &keys[turn]->at, &orders[turn]->at,
                          &list->at, &more,    &rows,           &run,
                          &kept};
-    QUERY_DRIVER(q, cuLaunchKernel, function, (unsigned)divide_up((uint64_t)rows, threads), 1, 1,
-                 threads, 1, 1, 0, m->work, arguments, NULL);
+    plan_launch(&m->executor.work, function, divide_up((uint64_t)rows, threads), threads,
+                arguments);
     rows = rows / (2 * run) * kept + MIN_OF(rows % (2 * run), kept);
     firsts = keys[turn]->at, numbers = orders[turn]->at;
   }
   query_finish(q);
-  query_discard(list), query_discard(keys[0]), query_discard(orders[turn]);
+  plan_discard(list), plan_discard(keys[0]), plan_discard(orders[turn]);
   return orders[!turn];
 }
 
@@ -81,7 +81,7 @@ query_relation *query_sort(query_flow *f, const query_node *sort) {
     query_kernel *kernel = &q->machine->kernels.items[number];
     kernel->launches++, kernel->rows += r->rows,
         kernel->seconds += plan_now() - q->seconds[QUERY_COMPILING] - start;
-    for (uint32_t i = 0; i < words.count; i++) query_discard(own[i]->block);
+    for (uint32_t i = 0; i < words.count; i++) plan_discard(own[i]->area);
   }
   r->skipped += skipped, r->rows = rows;
   return r;

@@ -28,12 +28,12 @@ static void enter_again(query_store *s) {
   query_flow *f = reread(s, &terms);
   if (!s->keys.words) query_lay_out(s->arena, &s->keys, terms, false);
   query_clear_keys(s->q, &s->keys, (double)s->capacity);
-  for (uint32_t i = 0; i < s->keys.words; i++) s->keys.tables[i]->life = QUERY_KEPT;
+  for (uint32_t i = 0; i < s->keys.words; i++) s->keys.tables[i]->life = PLAN_KEPT;
   query_enter(f, &s->keys, terms, NULL);
   if (s->relation->rows) query_launch(f, "enter in a set");
 }
 
-// An old block may still be read by the flow that is being added, so it is only left to be
+// An old area may still be read by the flow that is being added, so it is only left to be
 // released.
 static void reserve(query_store *s, double rows) {
   query *q = s->q;
@@ -43,15 +43,13 @@ static void reserve(query_store *s, double rows) {
       (int64_t)fmin(fmax(rows, s->relation->rows ? 2 * (double)s->capacity : 1), QUERY_MOST_ROWS);
   VEC_EACH (each, &s->relation->vectors) {
     query_vector *v = *each;
-    query_block *old = v->block;
+    plan_area *old = v->area;
     uint64_t width = query_width(v->format);
-    if (!s->relation->rows) query_discard(old), old = NULL;
-    v->block = query_allocate(q, (uint64_t)s->capacity * width);
-    v->block->life = QUERY_KEPT;
-    if (old && !q->machine->is_dry)
-      QUERY_DRIVER(q, cuMemcpyAsync, v->block->at, old->at, s->relation->rows * width,
-                   q->machine->work);
-    if (old) old->life = QUERY_TEMPORARY;
+    if (!s->relation->rows) plan_discard(old), old = NULL;
+    v->area = query_allocate(q, (uint64_t)s->capacity * width);
+    v->area->life = PLAN_KEPT;
+    if (old) plan_copy(&q->machine->executor.work, v->area->at, old->at, s->relation->rows * width);
+    if (old) old->life = PLAN_TEMPORARY;
   }
   if (s->is_set) enter_again(s);
 }
@@ -61,7 +59,7 @@ static void write_row(query_store *s, query_flow *f, query_terms terms, const pl
     query_vector *v = s->relation->vectors.items[i];
     const plan_expr *value = query_stored(f, terms.items[i], v->format);
     const plan_expr *out =
-        query_buffer(f, "output", query_element_type(query_width(v->format)), &v->block, true);
+        query_buffer(f, "output", query_element_type(query_width(v->format)), &v->area, true);
     query_emit(f, plan_assign(f->arena, query_at(f, out, place), value));
   }
 }
@@ -96,14 +94,14 @@ static void widen(query_store *s, query_terms terms) {
   query_flow *f = reread(s, &old_terms);
   s->widenings += r->rows > 0;
   for (uint32_t i = 0; i < terms.count; i++) {
-    if (r->vectors.items[i]->block) r->vectors.items[i]->block->life = QUERY_TEMPORARY;
-    vectors[i].block = query_allocate(s->q, (uint64_t)s->capacity * query_width(vectors[i].format));
-    vectors[i].block->life = QUERY_KEPT;
+    if (r->vectors.items[i]->area) r->vectors.items[i]->area->life = PLAN_TEMPORARY;
+    vectors[i].area = query_allocate(s->q, (uint64_t)s->capacity * query_width(vectors[i].format));
+    vectors[i].area->life = PLAN_KEPT;
     r->vectors.items[i] = arena_copy(s->arena, &vectors[i], sizeof *vectors);
   }
   write_row(s, f, old_terms, f->row);
   if (r->rows) query_launch(f, "store in wider formats");
-  query_discard_keys(&s->keys);
+  plan_discard_keys(&s->keys);
   s->keys = (query_keys){0};
   if (s->is_set && s->capacity) enter_again(s);
 }
@@ -112,7 +110,7 @@ static void widen(query_store *s, query_terms terms) {
 static double guess(const query_store *s, const query_flow *f, double estimate) {
   uint64_t bytes = s->is_set ? 32 : 1;
   VEC_EACH (v, &s->relation->vectors) bytes += query_width((*v)->format);
-  double cheap = (double)s->q->machine->limit / 32 / (double)bytes;
+  double cheap = (double)s->q->machine->executor.limit / 32 / (double)bytes;
   if (!f->drops && !f->multiplies && !s->is_set) return f->most_rows;
   return fmin(fmin(f->most_rows, cheap),
               fmax((double)f->input->rows, fmin(2 * estimate, MOST_GUESS)));
@@ -155,8 +153,8 @@ void query_store_add(query_store *s, query_flow *f, query_terms terms, double es
 }
 
 query_relation *query_store_end(query_store *s) {
-  query_discard_keys(&s->keys);
-  VEC_EACH (v, &s->relation->vectors) (*v)->block->life = QUERY_TEMPORARY;
+  plan_discard_keys(&s->keys);
+  VEC_EACH (v, &s->relation->vectors) (*v)->area->life = PLAN_TEMPORARY;
   return s->relation;
 }
 
@@ -178,7 +176,7 @@ query_relation *query_collect(query_flow *f, query_columns columns, query_terms 
   if (r) return r;
   query_terms terms = query_evaluate_columns(f, columns);
   VEC_EACH (t, &more) VEC_PUSH(f->arena, &terms, *t);
-  uint64_t end = f->q->machine->births;
+  uint64_t end = f->q->machine->executor.births;
   query_store *s = query_new_store(f->q, false);
   query_store_add(s, f, terms, estimate);
   query_release(f, end);

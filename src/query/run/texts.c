@@ -50,8 +50,8 @@ static query_vector *codes_of(query *q, const query_dictionary *from, const quer
   uint64_t bytes = (uint64_t)from->count * query_width(v->format);
   recoder r = {p, arena_alloc(q->machine->arena, bytes)};
   parallel_for(q->site->threads, divide_up(from->count, TASK_TEXTS), recode_some, &r);
-  v->block = query_upload(q, r.codes, bytes);
-  v->block->life = QUERY_KEPT;
+  v->area = query_upload(q, r.codes, bytes);
+  v->area->life = PLAN_KEPT;
   return v;
 }
 

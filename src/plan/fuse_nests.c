@@ -1,12 +1,11 @@
-// Fusion, by the kind of dependence between two stages. If an item needs only the item with the
+// Describes loop nests to the fusion pass, by their dependence. If an item needs only that with the
 // same place in the other stage, one thread runs both. If it needs a neighbourhood, a block of
 // threads can. Anything more needs the boundary between two kernels.
 #include <stdlib.h>
 
 #include "base/bits.h"
+#include "plan/fusion.h"
 #include "plan/shape.h"
-
-enum { MOST_BUFFERS = 12 }; // with more streams at once, caches and registers give out
 
 // `second`'s statements in terms of `first`'s axes, if those cover the same points.
 static bool align(plan_context *c, const plan_stmt *first, const plan_stmt *second,
@@ -47,12 +46,13 @@ static bool has_loops(plan_block block) {
   return plan_block_has(block, PLAN_FOR) || plan_block_has(block, PLAN_WHILE);
 }
 
-static plan_stmt *fuse_threads(plan_context *c, const plan_stmt *first, const plan_stmt *second) {
+static plan_merger by_thread(void *context, arena *scratch, void *from, void *to) {
+  (void)scratch;
+  plan_context *c = context;
+  const plan_stmt *first = from, *second = to;
   arena *a = c->arena;
   plan_block item, both = {0};
-  if (first->kind != PLAN_STAGE || second->kind != PLAN_STAGE || first->stage->shared.count ||
-      !align(c, first, second, &item))
-    return NULL;
+  if (first->stage->shared.count || !align(c, first, second, &item)) return (plan_merger){0};
   plan_uses before = plan_uses_in(a, plan_item(first)), after = plan_uses_in(a, item);
   plan_vars buffers = {0};
   bool is_related = false;
@@ -66,47 +66,55 @@ static plan_stmt *fuse_threads(plan_context *c, const plan_stmt *first, const pl
       is_related = true;
       if ((one->is_write || other->is_write) &&
           (plan_shared_of(second, var) || !is_own(a, first, one->ref, other->ref)))
-        return NULL;
+        return (plan_merger){0};
     }
   // Each stage with an inner loop may suit a skeleton that the two together do not.
-  if (first->stage->axes &&
-      (buffers.count > MOST_BUFFERS || (has_loops(item) && has_loops(plan_item(first))) ||
-       (!is_related && (has_loops(item) || has_loops(plan_item(first))))))
-    return NULL;
+  if (first->stage->axes && ((has_loops(item) && has_loops(plan_item(first))) ||
+                             (!is_related && (has_loops(item) || has_loops(plan_item(first))))))
+    return (plan_merger){0};
   plan_append(a, &both, plan_item(first));
   plan_append(a, &both, item);
   plan_stmt *fused = plan_with_item(a, first, both);
   fused->line = MIN_OF(first->line, second->line);
   fused->stage->shared = second->stage->shared;
   fused->stage->last_line = MAX_OF(first->stage->last_line, second->stage->last_line);
-  return fused;
+  return (plan_merger){fused, {.buffers = first->stage->axes ? buffers.count : 0}};
 }
 
-static plan_stmt *fuse_blocks(plan_context *c, const plan_stmt *first, const plan_stmt *second) {
-  if (first->kind != PLAN_STAGE || second->kind != PLAN_STAGE || first->stage->feeder) return NULL;
+static plan_merger by_block(void *context, arena *scratch, void *from, void *to) {
+  (void)scratch;
+  plan_context *c = context;
+  plan_stmt *first = from, *second = to;
+  if (first->stage->feeder || second->stage->feeder) return (plan_merger){0};
   plan_stmt *fused = plan_with_item(c->arena, second, plan_item(second));
-  fused->stage->feeder = (plan_stmt *)first;
-  return plan_tile_of(c, fused, &(plan_tile){0}) ? fused : NULL;
+  fused->stage->feeder = first;
+  return (plan_merger){.kernel = plan_tile_of(c, fused, &(plan_tile){0}) ? fused : NULL};
 }
 
-typedef plan_stmt *fuser(plan_context *c, const plan_stmt *first, const plan_stmt *second);
-
-static plan_block fuse_all(plan_context *c, plan_block block, fuser *fuse) {
-  plan_block result = {0};
-  VEC_EACH (item, &block) {
-    plan_stmt *stmt = plan_new_stmt(c->arena, **item);
-    if (stmt->kind != PLAN_STAGE) stmt->body = fuse_all(c, stmt->body, fuse);
-    plan_stmt *fused = result.count ? fuse(c, result.items[result.count - 1], stmt) : NULL;
-    result.count -= fused != NULL;
-    VEC_PUSH(c->arena, &result, fused ? fused : stmt);
+// A stage is taken to wait for the one before it.
+static plan_block fuse_all(const plan_fusion *rules, plan_block block) {
+  plan_fusion f = *rules;
+  plan_group **groups = ARENA_ARRAY(f.arena, plan_group *, block.count + 1);
+  for (uint32_t i = 0; i < block.count; i++) {
+    plan_stmt *stmt = plan_new_stmt(f.arena, *block.items[i]);
+    groups[i] = plan_new_group(&f, stmt);
+    if (stmt->kind != PLAN_STAGE)
+      stmt->body = fuse_all(rules, stmt->body);
+    else if (i && block.items[i - 1]->kind == PLAN_STAGE)
+      plan_add_feed(&f, groups[i - 1], groups[i]);
   }
+  plan_fuse(&f);
+  plan_block result = {0};
+  for (uint32_t i = 0; i < block.count; i++)
+    if (!i || plan_kernel_of(groups[i]) != plan_kernel_of(groups[i - 1]))
+      VEC_PUSH(f.arena, &result, plan_kernel_of(groups[i]));
   return result;
 }
 
 plan_block plan_fuse_threads(plan_context *c, plan_block block) {
-  return fuse_all(c, block, fuse_threads);
+  return fuse_all(&(plan_fusion){c->arena, c->gpu, c, .propose = by_thread}, block);
 }
 
 plan_block plan_fuse_blocks(plan_context *c, plan_block block) {
-  return fuse_all(c, block, fuse_blocks);
+  return fuse_all(&(plan_fusion){c->arena, c->gpu, c, .propose = by_block}, block);
 }
