@@ -51,7 +51,7 @@ def answers(margay: str, folder: Path, queries: Sequence[str], *options: str) ->
     return results
 
 
-def oracle(folder: Path) -> Any:  # noqa: ANN401
+def oracle(folder: Path) -> Any:
     """DuckDB, with the folder's declared tables in memory."""
     connection = duckdb.connect()
     connection.execute((folder / "schema.sql").read_text())
