@@ -185,6 +185,12 @@ class Sql(unittest.TestCase):
             "scan big, filter, store\n", query(f"explain {JOIN}", "--without", "fusion").stdout
         )
 
+    def test_a_chain_that_outgrows_the_registers_is_cut(self) -> None:
+        joins = " ".join(f"left join big b{i + 1} on b{i + 1}.n = b{i}.n + 1" for i in range(32))
+        text = f"select count(b32.n) from big b0 {joins}"
+        self.assertIn("scan the stored rows, left join", query(f"explain {text}").stdout)
+        self.assertEqual(query(text, "--format=csv").stdout.split()[1], str(ROWS - 32))
+
     def test_a_table_larger_than_the_device_passes_in_segments(self) -> None:
         text = "select sum(wide), max(n), min(word) from big"
         done = query(f"{text}; explain analyze {text}", "--memory", "1", "--format", "csv")
