@@ -32,10 +32,17 @@ static plan_block jam_block(jam *j, plan_block block) {
     }
     if (!run) {
       run = plan_for(a, j->lane, j->lower, j->upper, (plan_block){0});
-      run->pragma = j->lanes->kind == PLAN_JAM ? "GCC unroll 8" : "omp simd";
+
       VEC_PUSH(a, &result, run);
     }
     VEC_PUSH(a, &run->body, *item);
+  }
+  VEC_EACH (item, &result) {
+    plan_stmt *s = *item;
+    if (s->kind != PLAN_FOR || s->var != j->lane) continue;
+    s->pragma = j->lanes->kind == PLAN_JAM    ? "GCC unroll 8"
+                : plan_suits_simd(a, s->body) ? "omp simd"
+                                              : NULL;
   }
   return result;
 }

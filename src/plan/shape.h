@@ -60,6 +60,8 @@ typedef struct plan_inside {
 bool plan_peel(plan_context *c, const plan_stmt *stage, plan_inside *inside);
 // Whether a compiler can be asked to unroll the loop completely.
 bool plan_is_short(arena *a, const plan_stmt *loop);
+// Whether a loop of independent turns, with this body, can be marked `omp simd`.
+bool plan_suits_simd(arena *a, plan_block turn);
 // Whether some items have much more to do than others.
 bool plan_is_uneven(const plan_stmt *stage);
 // The statements of the items from `lower` to `upper`, which go through their loops together.

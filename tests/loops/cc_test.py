@@ -22,6 +22,21 @@ int main(void) {
 """
 
 
+# Row 1 reads the element that it has just written; GCC 12 swaps the two under `omp simd`.
+OWN_STORE = """#include <stdio.h>
+static unsigned long rows[40][80], terms[4000];
+void update(int n, int m, unsigned long *c, unsigned long d[][80]) {
+  for (int i = 1; i <= n; i++)
+    for (int k = 2; k >= 0; k--) d[i][k] = c[i * m + k] + (i - d[i][i + k] * 3);
+}
+int main(int count, char **words) {
+  for (int i = 0; i < 4000; i++) terms[i] = i * i;
+  update(29 + count, 11 + count, terms, rows);
+  printf("%lu %lu %lu\\n", rows[1][0], rows[1][1], rows[1][2]);
+}
+"""
+
+
 class Command(Case):
     def assert_fails(self, words: list[str], status: int, phrase: str) -> None:
         result = self.command(MARGAY, "cc", *words)
@@ -60,6 +75,13 @@ class Command(Case):
         self.assertIn("sum.c:3: parallel", self.cc("--explain", "sum.c"))
         said = self.cc("--explain", "--exact", "sum.c")
         self.assertIn("sum.c:3: sequential: flow dependence on s", said)
+
+    def test_a_turn_reads_what_it_has_stored(self) -> None:
+        self.write("own.c", OWN_STORE)
+        self.output("cc", "own.c", "-o", "plain")
+        self.assertIn("own.c:4: parallel", self.cc("--explain", "-O2", "own.c", "-o", "parallel"))
+        wanted = self.output("./plain")
+        self.assertEqual(self.output("./parallel", MARGAY_PARALLEL="always"), wanted)
 
     def test_flags_that_change_the_language(self) -> None:
         self.write("sum.c", SUM)

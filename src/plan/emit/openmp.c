@@ -179,7 +179,7 @@ const char *plan_emit_openmp(plan_frame *f) {
   const char *lower = plan_print_value(p, outer->lower), *upper = plan_print_value(p, outer->upper);
   outer->lower = plan_verbatim(a, "part_start", outer->var->type);
   outer->upper = plan_verbatim(a, "part_end", outer->var->type);
-  if (lanes.kind == PLAN_VECTOR)
+  if (lanes.kind == PLAN_VECTOR && plan_suits_simd(a, is_peeled ? inside.item : plan_item(stage)))
     plan_axis(stage, stage->stage->axes - 1)->pragma = simd_pragma(f, totals);
   const char *loops = is_peeled || lanes.kind >= PLAN_STRIP
                           ? outer_loops(f, &lanes, is_peeled ? &inside : NULL, 0)
