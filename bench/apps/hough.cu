@@ -42,8 +42,8 @@ static void with_atomics(const hough_space &s, const std::vector<unsigned> &poin
   require(cudaMalloc(&listed, 4 * points.size() + 4)),
       require(cudaMalloc(&counted, 4 * votes.size()));
   require(cudaMemcpy(listed, points.data(), 4 * points.size(), cudaMemcpyHostToDevice));
+  require(cudaMemset(counted, 0, 4 * votes.size()));
   require(start_clock());
-  require(cudaMemsetAsync(counted, 0, 4 * votes.size()));
   vote_in_memory<<<dim3(points.size() / 256 + 1, parts), 256>>>(s, points.size(), listed, counted);
   require(cudaGetLastError());
   require(cudaMemcpy(votes.data(), counted, 4 * votes.size(), cudaMemcpyDeviceToHost));

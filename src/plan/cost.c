@@ -17,16 +17,17 @@ typedef struct counter {
   const plan_stmt *stage; // NULL for plain statements
   const plan_var *lane;   // what differs between neighbouring lanes; NULL for the innermost loop
   bool is_vector;
-  double overlap; // chains that run side by side
-  double reuse;   // loads that registers or a tile serve, for each one that is made
+  double overlap;          // chains that run side by side
+  double reuse;            // loads that registers or a tile serve, for each one that is made
+  const plan_var *tallied; // the buffer of a tally
   model_work work;
 } counter;
 
-typedef struct tally {
+typedef struct sums {
   double floats, doubles, integers, calls, widest;
-} tally;
+} sums;
 
-static void tally_block(plan_block block, double times, tally *t);
+static void add_up_block(plan_block block, double times, sums *t);
 
 static double division_steps(const plan_expr *e) {
   const plan_expr *top = e->args[0], *bottom = e->args[1];
@@ -35,14 +36,14 @@ static double division_steps(const plan_expr *e) {
   return (top->op == PLAN_CAST ? top->args[0] : top)->type->class == PLAN_UNSIGNED ? 1 : 4;
 }
 
-static void tally_expr(const plan_expr *e, double times, tally *t) {
+static void add_up_expr(const plan_expr *e, double times, sums *t) {
   static const double operations[] = {
 #define OP(name, spelling, precedence, count) count,
 #include "plan/ops.def"
   };
   if (!e || plan_is_fixed(e)) return;
   double count = operations[e->op];
-  if (e->op == PLAN_CALL && !e->function->is_library) tally_block(e->function->body, times, t);
+  if (e->op == PLAN_CALL && !e->function->is_library) add_up_block(e->function->body, times, t);
   if (e->op == PLAN_CALL && e->function->is_library) {
     bool is_root = strncmp(e->function->name, "sqrt", 4) == 0;
     count = is_root ? 16 : e->function->is_exact ? 2 : 50;
@@ -54,16 +55,16 @@ static void tally_expr(const plan_expr *e, double times, tally *t) {
                               : &t->integers) += count * times;
   t->widest = fmax(t->widest, e->type->bytes);
   for (uint32_t i = 0; i < e->count; i++)
-    if (e->op != PLAN_REF || plan_size(e->args[i]) > 5) tally_expr(e->args[i], times, t);
+    if (e->op != PLAN_REF || plan_size(e->args[i]) > 5) add_up_expr(e->args[i], times, t);
 }
 
-static void tally_block(plan_block block, double times, tally *t) {
+static void add_up_block(plan_block block, double times, sums *t) {
   VEC_EACH (item, &block) {
     const plan_stmt *s = *item;
     double inside = s->kind == PLAN_FOR || s->kind == PLAN_WHILE ? times * plan_turns(s) : times;
-    tally_expr(s->value, inside, t);
-    tally_block(s->body, inside, t);
-    tally_block(s->other, inside, t);
+    add_up_expr(s->value, inside, t);
+    add_up_block(s->body, inside, t);
+    add_up_block(s->other, inside, t);
   }
 }
 
@@ -115,7 +116,7 @@ static bool count_accesses(counter *n, const plan_uses *uses, const plan_stmt *l
     const plan_var *var = use->ref->var;
     if (var->role != PLAN_BUFFER || is_repeat(uses, use)) continue;
     const plan_shared *shared = n->stage ? plan_shared_of(n->stage, var) : NULL;
-    if (shared && !shared->element && n->target == PLAN_CUDA) {
+    if (var == n->tallied || (shared && !shared->element && n->target == PLAN_CUDA)) {
       n->work.votes += use->is_write ? times : 0;
       continue;
     }
@@ -160,8 +161,8 @@ static void count_stmt(counter *n, const plan_stmt *s, const plan_stmt *loop, do
   arena *a = n->context->arena;
   plan_stmt *head = plan_new_stmt(a, (plan_stmt){.target = s->target, .value = s->value});
   plan_uses uses = plan_uses_in(a, plan_just(a, head));
-  tally t = {.widest = 4};
-  tally_expr(s->value, times, &t);
+  sums t = {.widest = 4};
+  add_up_expr(s->value, times, &t);
   double accesses = 0;
   bool is_dense = count_accesses(n, &uses, loop, times, &accesses);
   bool is_axis = loop && n->stage && plan_is_axis(n->stage, loop->var);
@@ -295,6 +296,12 @@ static void shape_for_gpu(counter *n, const plan_stmt *stage) {
   if (plan_team_of(n->context, stage, &team)) {
     n->work.threads *= team.is_by_rows ? 32 : 64;
     if (team.is_by_rows) n->lane = team.split.loop->var;
+  }
+  plan_tally tally;
+  if (plan_tally_of(n->context, stage, &tally)) {
+    n->tallied = tally.buffer, n->lane = (tally.inner ? tally.inner : tally.outer)->var;
+    n->work.threads *= tally.turns;
+    n->work.bins = plan_typical(tally.bins), n->work.bin_bytes = tally.buffer->type->bytes;
   }
   if (keeps_order(stage, n->work.threads)) n->work.threads = 4; // one, whose loads overlap
 }

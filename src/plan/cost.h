@@ -21,7 +21,7 @@ double plan_sequential_seconds(plan_context *c, plan_block block);
 // Of bringing what the block reads to a GPU, and what it writes back.
 double plan_transfer_seconds(plan_context *c, plan_block block);
 double plan_bytes(plan_context *c, plan_block block);
-// A double that is `seconds` at the typical values, and grows with the block's busiest loops.
+// A double that is `seconds` at the typical values, and grows with the block's loops.
 const plan_expr *plan_scaled(plan_context *c, plan_block block, double seconds);
 // The time of a whole job on a GPU, but for transfers, as a function of its parameters.
 const plan_expr *plan_gpu_formula(plan_context *c, plan_block block);

@@ -72,6 +72,10 @@ static plan_merger by_thread(void *context, arena *scratch, void *from, void *to
   if (first->stage->axes && ((has_loops(item) && has_loops(plan_item(first))) ||
                              (!is_related && (has_loops(item) || has_loops(plan_item(first))))))
     return (plan_merger){0};
+  plan_tally tally;
+  if (c->target == PLAN_CUDA &&
+      (plan_tally_of(c, first, &tally) || plan_tally_of(c, second, &tally)))
+    return (plan_merger){0};
   plan_append(a, &both, plan_item(first));
   plan_append(a, &both, item);
   plan_stmt *fused = plan_with_item(a, first, both);

@@ -26,6 +26,16 @@ typedef struct plan_team {
   bool is_by_rows; // neighbouring turns of the loop read neighbouring elements
 } plan_team;
 
+// An item that only votes, in bins of its own, so that blocks of threads can share its turns.
+typedef struct plan_tally {
+  plan_block before, between;     // what sets locals before each loop
+  const plan_stmt *outer, *inner; // the second may be NULL
+  double turns;                   // of both, typically
+  plan_var *buffer;
+  plan_op op;
+  const plan_expr *first, *bins; // the offset of the item's bins, and their number
+} plan_tally;
+
 // A stage of one or two axes that reads a neighbourhood of the buffer that its feeder writes.
 typedef struct plan_tile {
   plan_var *buffer;
@@ -34,6 +44,7 @@ typedef struct plan_tile {
 
 bool plan_product_of(plan_context *c, const plan_stmt *stage, plan_product *product);
 bool plan_team_of(plan_context *c, const plan_stmt *stage, plan_team *team);
+bool plan_tally_of(plan_context *c, const plan_stmt *stage, plan_tally *tally);
 bool plan_tile_of(plan_context *c, const plan_stmt *stage, plan_tile *tile);
 
 // The axis along which the most accesses are to neighbouring elements.

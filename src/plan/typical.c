@@ -6,7 +6,7 @@
 #include "plan/cost.h"
 #include "plan/space.h"
 
-enum { UNKNOWN_TURNS = 48 };
+enum { UNKNOWN_TURNS = 48, MOST_TERMS = 4 };
 
 double plan_typical(const plan_expr *e) {
   double x = e->count > 0 ? plan_typical(e->args[0]) : 0;
@@ -57,38 +57,73 @@ static const plan_expr *rounded(arena *a, double value) {
   return plan_real(a, &plan_double, strtod(digits, NULL));
 }
 
-static const plan_expr *scaled_at(arena *a, const plan_place *place, double seconds) {
-  plan_exprs extents = {0};
+// A part of the work, which grows with the product of some loops' lengths.
+typedef struct growth {
+  plan_exprs extents; // from the inside out
+  double times;
+} growth;
+
+static growth growth_at(arena *a, const plan_place *place) {
+  growth g = {.times = 1};
   for (; place; place = place->outer) {
     const plan_stmt *loop = place->loop;
+    if (loop) g.times *= plan_turns(loop);
     if (!loop || loop->kind != PLAN_FOR) continue;
     const plan_expr *turns = plan_binary(a, PLAN_SUB, loop->upper, loop->lower);
     turns = plan_map(a, turns, without_extremes, a);
     const plan_expr *extent = plan_extreme(a, plan_affine_of(a, turns), place->outer, 1);
-    if (!extent || extent->op == PLAN_INTEGER || plan_may_trap(extent) ||
-        !(plan_typical(extent) >= 1))
-      continue;
-    seconds /= plan_typical(extent);
-    VEC_PUSH(a, &extents, extent);
+    if (extent && extent->op != PLAN_INTEGER && !plan_may_trap(extent) && plan_typical(extent) >= 1)
+      VEC_PUSH(a, &g.extents, extent);
   }
-  const plan_expr *product = rounded(a, seconds);
-  for (uint32_t i = extents.count; i--;)
-    product = plan_binary(a, PLAN_MUL, product, extents.items[i]);
-  return product;
+  return g;
+}
+
+// Whether the part grows with no parameter that the whole does not.
+static bool keeps_up(arena *a, const growth *whole, const growth *part) {
+  VEC_EACH (extent, &part->extents) {
+    plan_uses uses = plan_uses_of(a, *extent);
+    VEC_EACH (use, &uses) {
+      bool is_known = false;
+      VEC_EACH (other, &whole->extents) is_known |= plan_mentions(*other, use->ref->var);
+      if (!is_known) return false;
+    }
+  }
+  return true;
+}
+
+static int busiest_first(const void *left, const void *right) {
+  const growth *one = left, *other = right;
+  return (one->times < other->times) - (one->times > other->times);
 }
 
 const plan_expr *plan_scaled(plan_context *c, plan_block block, double seconds) {
+  arena *a = c->arena;
   VEC_EACH (stmt, &block) plan_set_typical(*stmt);
-  plan_uses uses = plan_uses_in(c->arena, block);
-  const plan_place *busiest = NULL;
-  double most = 0;
-  VEC_EACH (use, &uses) {
-    double times = 1;
-    for (const plan_place *place = use->place; place; place = place->outer)
-      if (place->loop) times *= plan_turns(place->loop);
-    if (times > most) most = times, busiest = use->place;
+  plan_uses uses = plan_uses_in(a, block);
+  VEC(growth) parts = {0}, terms = {0};
+  VEC_PUSH(a, &parts, growth_at(a, NULL));
+  VEC_EACH (use, &uses)
+    if (use == uses.items || use->place != use[-1].place)
+      VEC_PUSH(a, &parts, growth_at(a, use->place));
+  qsort(parts.items, parts.count, sizeof *parts.items, busiest_first);
+  double all = 0;
+  VEC_EACH (part, &parts) {
+    uint32_t at = 0;
+    while (at < terms.count && !keeps_up(a, &terms.items[at], part)) at++;
+    if (at == MOST_TERMS) continue;
+    if (at == terms.count) VEC_PUSH(a, &terms, (growth){part->extents, 0});
+    terms.items[at].times += part->times, all += part->times;
   }
-  return scaled_at(c->arena, busiest, seconds);
+  const plan_expr *sum = NULL;
+  VEC_EACH (term, &terms) {
+    double each = seconds * term->times / all;
+    VEC_EACH (extent, &term->extents) each /= plan_typical(*extent);
+    const plan_expr *product = rounded(a, each);
+    for (uint32_t i = term->extents.count; i--;)
+      product = plan_binary(a, PLAN_MUL, product, term->extents.items[i]);
+    sum = sum ? plan_binary(a, PLAN_ADD, sum, product) : product;
+  }
+  return sum;
 }
 
 // The loops around the stages, with nothing in them but a mark for each launch.

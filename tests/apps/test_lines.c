@@ -37,8 +37,8 @@ static void both_forms_give_the_sequential_votes(void **state) {
   expect_votes(1, 1, 1);
   expect_votes(2, 41, 0);
   expect_votes(97, 64, 1);
-  expect_votes(333, 401, 0.1); // several bands, and several rounds
-  expect_votes(3500, 3, 0.5);  // seven bands, two of which are a pair short
+  expect_votes(333, 401, 0.1);
+  expect_votes(3500, 3, 0.5);
 }
 
 static void the_largest_pictures(void **state) {

@@ -20,6 +20,7 @@ struct image {
 
 static real a[N * N], b[N * N], c[N * N], grid[N][N], other[N][N];
 static int keys[N * N], counts[4096];
+static short shorts[48];
 static point points[N * N];
 
 static real cube(real x) {
@@ -47,6 +48,22 @@ long total(size_t n, const int *values) {
 void votes(int n, const int *values, int *h) {
   // parallel: values[0:n-1]|element -> h[*]|shared
   for (int i = 0; i < n; i++) h[values[i]]++;
+}
+
+void tallies(int rows, int n, int bins, const int (*values)[n], int (*h)[bins]) {
+  // parallel: values[0:rows-1,0:n-1]|chunk
+  for (int r = 0; r < rows; r++)
+    for (int i = 0; i < n; i++) h[r][(values[r][i] + 1000) % bins] += i;
+}
+
+void brightest(int rows, int height, short most[rows][2][8]) {
+  // parallel
+  for (int r = 0; r < rows; r++)
+    for (int y = 1; y < height; y++)
+      for (int x = 0; x < N; x++) {
+        short key = (short)(keys[y * N + x] >> r);
+        if (key > most[r][x % 2][key & 7]) most[r][x % 2][key & 7] = key;
+      }
 }
 
 void stencil(void) {
@@ -172,6 +189,11 @@ int main(void) {
   SHOW(flat(9, a, c, c), c);
   SHOW(votes(N * N, keys, counts + 1000), counts);
   SHOW(votes(0, NULL, NULL), counts);
+  SHOW(tallies(2, 45000, 2000, (void *)keys, (void *)counts), counts);
+  SHOW(tallies(70, 50, 50, (void *)keys, (void *)counts), counts);
+  SHOW(tallies(4, 9, 1000, (void *)keys, (void *)counts), counts);
+  SHOW(brightest(3, 3, (void *)shorts), shorts);
+  SHOW(brightest(3, 200, (void *)shorts), shorts);
   SHOW(stencil(), c);
   SHOW(bordered(N, grid, other), other);
   SHOW(bordered(1, grid, other), other);

@@ -185,6 +185,28 @@ class Case:
         body = f"{head} {{ {self.update(name, term)} {other} }}"
         return [f"T {name} = 1;", body, f"{target} = {name};"]
 
+    def tally(self, output: str, inputs: str) -> list[str]:
+        """Rows of bins, whose one or two loops of votes may carry a value from turn to turn."""
+        name, lines = self.new_name("w"), []
+        depth = self.random.choice((2, 2, 3))
+        declared = self.random.randrange(depth)
+        for level in range(depth):
+            counter = self.new_name("k")
+            lines.append(f"{self.head(counter)} {{")
+            self.counters.append(counter)
+            if not level:
+                row = self.subscript(counter, False)
+            if level == declared:
+                lines.append(f"T {name} = {self.value(inputs, 1)};")
+        place = f"{self.value(inputs, 1)} + {name}"
+        place = f"{place} > 700 ? 9 : 3" if self.type == "double" else f"({place}) & 63"
+        for _ in range(self.random.choice((1, 1, 1, 2))):
+            lines.append(self.update(f"{output}[{row}][{place}]", self.pick("1u", name)))
+        if self.chance(0.2):
+            lines.append(f"{name} = {self.value(inputs, 1)};")
+        self.counters = []
+        return [*lines, "}" * depth]
+
     def scratch(self, output: str, inputs: str) -> list[str]:
         """A row that is filled, and then read, in each turn."""
         rows = [name for name, form in self.forms.items() if form == "line" and name != output]
@@ -205,7 +227,10 @@ class Case:
         for _ in range(self.random.choice((1, 1, 2, 3))):
             output = self.pick(*"abcd")
             inputs = "abcd" if self.chance(0.45) else "abcd".replace(output, "")
-            body += self.loop(self.random.choice((1, 2, 2, 2, 3)), output, inputs)
+            if self.forms[output] in ("rows", "variable") and self.chance(0.25):
+                body += self.tally(output, inputs)
+            else:
+                body += self.loop(self.random.choice((1, 2, 2, 2, 3)), output, inputs)
         if self.chance(0.15):
             body = ["for (int step = 0; step < n / 4; step++) {", *(f"  {x}" for x in body), "}"]
         shapes = {"rows": f"T {{}}[][{ROW}]", "variable": "T {}[][width]"}

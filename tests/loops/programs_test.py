@@ -53,6 +53,35 @@ class Translation(Programs):
             for phrase in phrases:
                 self.assertIn(phrase, (self.folder / "out.cu").read_text())
 
+    def test_a_row_of_bins_is_tallied_unless_its_turns_depend_on_each_other(self) -> None:
+        bodies = {
+            "h[r][x] += 1;": True,
+            "last = x / 2; h[r][last] += 1;": True,
+            "h[r][x ^ last] += 1; last = x;": False,
+            "if (x) last = x; h[r][last] += 1;": False,
+            "h[r][x] += h[r][0];": False,
+            "h[r][x] += 1; h[r][x / 2] *= 2;": False,
+            "h[r][x] = i;": False,
+        }
+        head = "void f(int n, unsigned char in[n][n], float h[n][256]) {"
+        loops = "for (int r = 0; r < n; r++) { int last = 0; for (int i = 0; i < n; i++) {"
+        for body, is_tally in bodies.items():
+            source = self.write("f.c", f"{head} {loops} int x = in[r][i]; {body} }} }} }}\n")
+            for flags in ((), ("--exact",)):
+                self.cc("--emit", "out.cu", *flags, source, target="cuda")
+                found = "margay_item_ballot(" in (self.folder / "out.cu").read_text()
+                self.assertEqual(found, is_tally and not flags, body)
+
+    def test_the_choice_of_device_weighs_each_loop_of_a_job(self) -> None:
+        source = self.write(
+            "f.c",
+            "void f(int n, int m, float *a, float *b) {\n"
+            "  for (int i = 0; i < n; i++) a[i] *= 2;\n"
+            "  for (int i = 0; i < m; i++) b[i] += a[0];\n}\n",
+        )
+        self.cc("--emit", "out.cu", source, target="cuda")
+        self.assertRegex((self.folder / "out.cu").read_text(), r"cpu_seconds = .* n \+ .* m;")
+
 
 class OpenMP(Programs):
     def test_constructs(self) -> None:

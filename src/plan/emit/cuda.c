@@ -1,4 +1,4 @@
-// Stages as kernels with a thread, or a team of threads, for each item.
+// Stages as kernels with a thread, a team of threads or some blocks for each item.
 #include "base/bits.h"
 #include "plan/cost.h"
 #include "plan/emit/stage.h"
@@ -78,6 +78,66 @@ static const char *emit_team(plan_frame *f, const plan_team *team) {
                            "body", outer_axes(p, stage, "block loop", body)));
   return PLAN_FILL(p, "launch team", "name", f->name, "shape", shape, "extents",
                    extents_text(f, stage), "arguments", f->passed);
+}
+
+// How many turns the host should expect of a loop inside an item.
+static const char *turns_text(plan_frame *f, const plan_stmt *loop) {
+  arena *a = f->printer.arena;
+  if (!loop) return "1";
+  const plan_expr *turns = plan_minus(a, loop->upper, loop->lower);
+  return plan_is_fixed(turns) ? plan_print(&f->emitter->printer, turns)
+                              : plan_format(a, "%.0f", plan_turns(loop));
+}
+
+// The locals that the block sets for the loop after it stay in scope.
+static const char *prelude_text(plan_printer *p, plan_block block, const plan_stmt *loop) {
+  arena *a = p->arena;
+  plan_text text = {0};
+  plan_uses uses = plan_uses_in(a, plan_just(a, (plan_stmt *)loop));
+  VEC_EACH (use, &uses) {
+    const plan_var *var = use->ref->var;
+    if (var->role == PLAN_LOCAL && plan_block_writes(block, var) && !plan_binding_of(p, var))
+      plan_write(a, &text, "%s;\n", plan_declarator(p, var, plan_bind(p, var, var->name), false));
+  }
+  plan_write(a, &text, "%s", plan_print_block(p, block));
+  return plan_string(a, text);
+}
+
+static const char *shared_turns(plan_printer *p, const plan_tally *tally) {
+  plan_bind(p, tally->outer->var, tally->outer->var->name);
+  if (!tally->inner)
+    return around(p, "long thread loop", tally->outer, "x",
+                  plan_print_block(p, tally->outer->body));
+  const char *between = prelude_text(p, tally->between, tally->inner);
+  plan_bind(p, tally->inner->var, tally->inner->var->name);
+  const char *inner =
+      around(p, "tally across", tally->inner, "", plan_print_block(p, tally->inner->body));
+  return around(p, "tally down", tally->outer, "", plan_format(p->arena, "%s%s", between, inner));
+}
+
+static const char *emit_tally(plan_frame *f, const plan_tally *tally) {
+  plan_printer *p = &f->printer;
+  arena *a = p->arena;
+  const plan_stmt *stage = f->stage;
+  const plan_var *buffer = tally->buffer;
+  bind_axes(p, stage);
+  const char *bins = plan_derived_name(p, buffer, "bins");
+  plan_binding_of(p, buffer)->bins = bins;
+  const char *before = prelude_text(p, tally->before, tally->outer);
+  const char *first = plan_print_value(p, tally->first);
+  const char *body = PLAN_FILL(p, "tally item", "before", before, "op", functor(tally->op), "type",
+                               buffer->type->name, "name", bins, "target", plan_name(p, buffer),
+                               "first", first, "count", plan_print_value(p, tally->bins),
+                               "identity", plan_print(p, plan_identity(a, tally->op, buffer->type)),
+                               "loops", shared_turns(p, tally));
+  for (uint32_t i = stage->stage->axes, depth = 0; i--; depth++)
+    body =
+        around(p, depth > 1 ? "loop" : "block loop", plan_axis(stage, i), depth ? "z" : "y", body);
+  plan_define(f, PLAN_FILL(p, "tally", "name", f->name, "parameters", f->parameters, "body", body));
+  return PLAN_FILL(p, "launch tally", "name", f->name, "count",
+                   plan_print_value(&f->emitter->printer, tally->bins), "type", buffer->type->name,
+                   "outer", turns_text(f, tally->outer), "inner", turns_text(f, tally->inner),
+                   "extents", extents_text(f, stage), "arguments", f->passed);
 }
 
 // The pieces of the skeleton that each reduction and vote adds to.
@@ -196,6 +256,8 @@ const char *plan_emit_cuda(plan_frame *f) {
   plan_printer *p = &f->printer;
   plan_team team;
   if (plan_team_of(f->emitter->context, f->stage, &team)) return emit_team(f, &team);
+  plan_tally tally;
+  if (plan_tally_of(f->emitter->context, f->stage, &tally)) return emit_tally(f, &tally);
   if (f->stage->stage->axes) return emit_map(f);
   plan_define(f, PLAN_FILL(p, "sequential", "name", f->name, "parameters", f->parameters, "body",
                            plan_print_block(p, f->stage->body)));
