@@ -3,7 +3,7 @@
 #include "base/bits.h"
 #include "loops/scan.h"
 
-enum { MOST_ORDERS = 6, MOST_MIXED_ATOMS = 6 };
+enum { MOST_ORDERS = 12, MOST_MIXED_ATOMS = 6 };
 
 static loops_time time_of(arena *a, const plan_stmt *loop, loops_time outer, int64_t factor) {
   plan_affine counter = plan_affine_of(a, plan_ref(a, loop->var));

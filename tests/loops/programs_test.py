@@ -72,6 +72,24 @@ class Translation(Programs):
                 found = "margay_item_ballot(" in (self.folder / "out.cu").read_text()
                 self.assertEqual(found, is_tally and not flags, body)
 
+    def test_a_factorisation_by_rows_leaves_no_long_sum_to_one_thread(self) -> None:
+        source = self.write(
+            "f.c",
+            "void f(double m[900][900]) {\n"
+            "  for (int r = 0; r < 900; r++) {\n"
+            "    for (int c = 0; c < r; c++) {\n"
+            "      for (int p = 0; p < c; p++) m[r][c] -= m[r][p] * m[p][c];\n"
+            "      m[r][c] /= m[c][c];\n"
+            "    }\n"
+            "    for (int c = r; c < 900; c++)\n"
+            "      for (int p = 0; p < r; p++) m[r][c] -= m[r][p] * m[p][c];\n"
+            "  }\n}\n",
+        )
+        self.cc("--emit", "out.cu", source, target="cuda")
+        emitted = (self.folder / "out.cu").read_text()
+        self.assertIn("margay_launch(MARGAY_LIGHT, ", emitted)
+        self.assertNotIn("margay_launch(MARGAY_HEAVY, ", emitted)
+
     def test_the_choice_of_device_weighs_each_loop_of_a_job(self) -> None:
         source = self.write(
             "f.c",
