@@ -113,7 +113,10 @@ class Files(unittest.TestCase):
 
     def test_the_prompt_survives_errors_and_remembers(self) -> None:
         (self.folder / "t.csv").write_text("a\n20\n22\n")
-        ours, theirs = pty.openpty()
+        try:
+            ours, theirs = pty.openpty()
+        except OSError:
+            self.skipTest("there are no terminals here; mount /dev/pts")
         environment = os.environ | {"HOME": str(self.folder), "TERM": "dumb"}
         command = [MARGAY, "query", "--data", str(self.folder), "--format", "csv"]
         process = subprocess.Popen(
