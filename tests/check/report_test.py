@@ -1,7 +1,7 @@
-"""Usage: report_test.py MARGAY MEMORY THREADS BARE
+"""Usage: report_test.py MARGAY MEMORY THREADS BARE NO_LINES
 
 The options and reports of `margay check`, and `--shuffle`. The programs are memory.cu and
-threads.cu, and threads.cu again without line information.
+threads.cu, and then threads.cu and no_lines.cu without line information.
 """
 
 import json
@@ -13,7 +13,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-MARGAY, MEMORY, THREADS, BARE = sys.argv[1:5]
+MARGAY, MEMORY, THREADS, BARE, NO_LINES = sys.argv[1:6]
 SOURCES = Path(__file__).resolve().parent
 Result = subprocess.CompletedProcess[str]
 
@@ -57,6 +57,12 @@ class Reports(unittest.TestCase):
         self.assertNotIn(" | ", result.stderr)
         self.assertIn("build with -lineinfo", result.stderr)
         self.assertIn("build with -g", result.stderr)
+
+    def test_without_lines_each_call_is_a_place_of_its_own(self) -> None:
+        result = self.check("sh", "-c", '"$0"; "$0"; exit 0', NO_LINES)
+        self.assertTrue(
+            result.stderr.endswith("margay: 4 errors: 2 out-of-bounds, 2 leak\n"), result.stderr
+        )
 
     def test_repeats_are_folded_across_processes(self) -> None:
         report = self.folder / "report.json"

@@ -35,24 +35,29 @@ static report *open_report(const report_options *options, diag *error) {
   return r;
 }
 
-static json_t *key_of_place(const json_t *part) {
-  // On the host a wrapper's line says little, so its callers count too.
-  char *callers =
-      json_object_get(part, "kernel") ? NULL : json_dumps(json_object_get(part, "callers"), 0);
-  json_t *key = json_sprintf("%s:%d %s %s", report_text(part, "file"), report_number(part, "line"),
-                             report_text(part, "function"), callers ? callers : "");
+// `part` is as the checker sent it, and `place` as it is shown.
+static json_t *key_of_place(const json_t *place, const json_t *part) {
+  // On the host a wrapper's line says little, so its callers count too. Without lines, only their
+  // addresses tell one function's calls apart.
+  const json_t *calls = report_number(place, "line") ? json_object_get(place, "callers")
+                                                     : json_object_get(part, "stack");
+  char *callers = json_object_get(place, "kernel") ? NULL : json_dumps(calls, 0);
+  json_t *key =
+      json_sprintf("%s:%d %s %s", report_text(place, "file"), report_number(place, "line"),
+                   report_text(place, "function"), callers ? callers : "");
   free(callers);
   return key;
 }
 
-static json_t *key_of(const json_t *finding, check_kind kind) {
-  json_t *keys[] = {key_of_place(finding),
-                    key_of_place(kind == CHECK_RACE
-                                     ? json_array_get(json_object_get(finding, "notes"), 0)
-                                     : NULL)};
+static json_t *key_of(const json_t *finding, const json_t *parts, check_kind kind) {
+  const json_t *notes = json_object_get(finding, "notes");
+  json_t *keys[] = {key_of_place(finding, json_array_get(parts, 0)),
+                    kind == CHECK_RACE
+                        ? key_of_place(json_array_get(notes, 0), json_array_get(parts, 1))
+                        : key_of_place(NULL, NULL)};
   const char *texts[] = {json_string_value(keys[0]), json_string_value(keys[1])};
   bool swaps = strcmp(texts[0], texts[1]) > 0;
-  // Without lines, leaks from one function can only be told apart by their sizes.
+  // A leak's message has its total, so one of another size is no repeat.
   json_t *key = json_sprintf("%d %s %s %s", kind, texts[swaps], texts[!swaps],
                              kind == CHECK_LEAK ? report_text(finding, "message") : "");
   for (unsigned i = 0; i < 2; i++) json_decref(keys[i]);
@@ -76,7 +81,8 @@ static void add_finding(report *r, const json_t *line) {
   for (size_t i = 1; i < json_array_size(parts); i++)
     json_array_append_new(notes, report_resolve(&r->symbols, json_array_get(parts, i)));
   json_object_set_new(finding, "notes", notes);
-  json_t *key = key_of(finding, kind), *first = json_object_get(r->by_key, json_string_value(key));
+  json_t *key = key_of(finding, parts, kind),
+         *first = json_object_get(r->by_key, json_string_value(key));
   if (!first) {
     json_object_set(r->by_key, json_string_value(key), first = finding);
     bool is_suppressed = report_is_suppressed(r->suppressions, finding);
